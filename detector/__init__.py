@@ -1,0 +1,1 @@
+"""Pixels to visual words to text lines; the models and their training."""

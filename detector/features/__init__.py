@@ -1,0 +1,1 @@
+"""Front ends: pixels to local features."""

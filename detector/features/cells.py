@@ -1,0 +1,24 @@
+"""The layout of the network's output, shared by its training and its use."""
+
+import numpy as np
+
+from detector.arrays import Array
+
+STRIDE = 8
+COARSEST_STRIDE = 32
+UNIT_HEIGHT = 16.0
+"""The text height, in pixels, that a log height of 0 stands for."""
+
+LOGIT = 0
+LOG_HEIGHT = 1
+OFFSET = slice(2, 4)
+"""From the cell's centre to the middle of its text line, in text heights."""
+DOUBLE_ANGLE = slice(4, 6)
+"""Cosine and sine of twice the line's angle, which is the same for a line and its reverse."""
+GEOMETRY = slice(1, 6)
+APPEARANCE = slice(6, 24)
+CHANNELS = 24
+
+
+def centres(rows: Array, columns: Array) -> Array:
+    return ((np.stack([columns, rows], axis=-1) + 0.5) * STRIDE).astype(np.float32)

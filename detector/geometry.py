@@ -1,0 +1,73 @@
+"""Rotated rectangles, the shape of a text line. Angles are radians, clockwise on screen."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from detector.arrays import Array, Quad
+
+
+class Rectangle(NamedTuple):
+    x: float
+    y: float
+    length: float
+    height: float
+    angle: float
+
+    @classmethod
+    def of_quad(cls, quad: Quad) -> "Rectangle":
+        """The rectangle that runs along the quad's first edge."""
+        (x0, y0), (x1, y1), (x2, y2), (x3, y3) = quad.tolist()
+        run = complex(x1 - x0 + x2 - x3, y1 - y0 + y2 - y3) / 2
+        drop = complex(x3 - x0 + x2 - x1, y3 - y0 + y2 - y1) / 2
+        length = max(abs(run), 1e-6)
+        height = abs((drop * run.conjugate()).imag) / length
+        angle = float(np.angle(run))
+        return cls((x0 + x1 + x2 + x3) / 4, (y0 + y1 + y2 + y3) / 4, length, height, angle)
+
+    def turned(self) -> "Rectangle":
+        """The same area, running along its other side."""
+        return Rectangle(self.x, self.y, self.height, self.length, self.angle + np.pi / 2)
+
+    def axes(self) -> Array:
+        """Unit vectors as rows: along the line, and from its top to its bottom."""
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        return np.array([[cos, sin], [-sin, cos]], np.float32)
+
+    def quad(self) -> Quad:
+        corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (self.length, self.height) / 2
+        return np.asarray(corners @ self.axes() + (self.x, self.y), np.float32)
+
+    def local(self, points: Array) -> Array:
+        """Points as (along, across) distances from the centre."""
+        return np.asarray((points - np.array([self.x, self.y], np.float32)) @ self.axes().T)
+
+    def contains(self, points: Array) -> Array:
+        distances = np.abs(self.local(points))
+        inside = (distances[..., 0] <= self.length / 2) & (distances[..., 1] <= self.height / 2)
+        return np.asarray(inside)
+
+    def padded(self, along: float, across: float) -> "Rectangle":
+        return self._replace(length=self.length + 2 * along, height=self.height + 2 * across)
+
+    @property
+    def area(self) -> float:
+        return self.length * self.height
+
+
+def shared_area(first: Quad, second: Quad) -> float:
+    area, _ = cv2.intersectConvexConvex(first.astype(np.float32), second.astype(np.float32))
+    return max(0.0, float(area))
+
+
+def transform(points: Array, matrix: Array) -> Array:
+    """Apply a 2 x 3 affine matrix."""
+    return np.asarray(points @ matrix[:, :2].T + matrix[:, 2], np.float32)
+
+
+def similarity(source: Array, target: Array, scale: float, angle: float = 0.0) -> Array:
+    """The 2 x 3 matrix that takes `source` to `target`, scaling and turning about it."""
+    cos, sin = scale * np.cos(angle), scale * np.sin(angle)
+    linear = np.array([[cos, -sin], [sin, cos]])
+    return np.column_stack([linear, target - linear @ source])

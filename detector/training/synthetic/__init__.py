@@ -1,0 +1,1 @@
+"""Rendered text in many scripts, for training and for measuring coverage."""
