@@ -71,3 +71,17 @@ def similarity(source: Array, target: Array, scale: float, angle: float = 0.0) -
     cos, sin = scale * np.cos(angle), scale * np.sin(angle)
     linear = np.array([[cos, -sin], [sin, cos]])
     return np.column_stack([linear, target - linear @ source])
+
+
+def without_overlaps(boxes: list[Rectangle], share: float) -> list[int]:
+    """Each box in turn, unless it shares that much of itself or of one already kept."""
+    quads = np.array([box.quad() for box in boxes]).reshape(-1, 4, 2)
+    lows, highs = quads.min(axis=1), quads.max(axis=1)
+    kept = np.zeros(len(boxes), bool)
+    for index, box in enumerate(boxes):
+        touching = kept & (lows < highs[index]).all(axis=1) & (highs > lows[index]).all(axis=1)
+        kept[index] = all(
+            shared_area(quads[index], quads[other]) < share * min(box.area, boxes[other].area)
+            for other in np.flatnonzero(touching)
+        )
+    return [int(index) for index in np.flatnonzero(kept)]

@@ -1,0 +1,45 @@
+"""The interface between a front end and everything after it."""
+
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from detector.arrays import Array
+from detector.reading.picture import Picture
+
+
+class Frames(NamedTuple):
+    """Where local features lie, in the picture's pixels."""
+
+    centres: Array
+    axes: Array
+    """Each feature's extent along and across its own direction."""
+    angles: Array
+
+    @property
+    def scales(self) -> Array:
+        return np.asarray(np.sqrt(self.axes.prod(axis=1)))
+
+    def take(self, chosen: Array) -> "Frames":
+        return Frames(*(column[chosen] for column in self))
+
+
+class Features(NamedTuple):
+    frames: Frames
+    descriptors: Array
+
+
+class FrontEnd(Protocol):
+    def extract(self, picture: Picture, *, thorough: bool = False) -> Features:
+        """`thorough` allows more time on an image that has been seen to hold small text."""
+
+
+def open_front_end(name: str, model: Path) -> FrontEnd:
+    if name == "learned":
+        from detector.features.learned import Learned
+
+        return Learned(model)
+    from detector.features.hessian_sift import HessianSift
+
+    return HessianSift()

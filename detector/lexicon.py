@@ -1,0 +1,102 @@
+"""What a model knows about each visual word. Searching needs this, and nothing heavier."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.arrays import Array
+from detector.errors import TextualityError
+
+FORMAT = 1
+SHIPPED_MODEL = Path(__file__).parent / "shipped"
+SETTINGS_FILE, WORDS_FILE = "model.json", "words.npy"
+VOCABULARY_FILE, NETWORK_FILE = "vocabulary.faiss", "network.onnx"
+
+WORD = np.dtype([("prior", "<f4"), ("idf", "<f4"), ("top", "<f4"), ("bottom", "<f4"), ("role", "u1")])
+"""`top` and `bottom` are the distances down from a feature to its text's edges, in its scale."""
+MAX_TEXTUAL_WORDS = 2**16
+MAX_COUNT = 255
+TERM_FREQUENCY: Array = np.sqrt(np.arange(MAX_COUNT + 1, dtype=np.float32))
+"""By count. The root keeps a fence's one repeated word from outweighing a sign's many."""
+
+
+class Role(IntEnum):
+    """Which edges of its text line a word predicts reliably."""
+
+    MIDDLE = 0
+    TOP = 1
+    BOTTOM = 2
+
+
+class Bag(NamedTuple):
+    """An image's distinct textual words, ascending, and how often each occurs."""
+
+    words: Array
+    counts: Array
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Words are numbered by falling prior, so the N most textual are those below N."""
+
+    words: Array
+    features: str
+    textual_count: int
+    prior_power: float
+    calibration: tuple[float, float]
+    """Slope and intercept from the log of a score to the log odds of legible text."""
+    line_prior: float
+    """The least prior of a word that votes for text lines."""
+
+    @cached_property
+    def query_weights(self) -> Array:
+        return np.asarray(self.words["prior"][: self.textual_count] ** self.prior_power, np.float32)
+
+    def bag(self, words: Array) -> Bag:
+        distinct, counts = np.unique(words[words < self.textual_count], return_counts=True)
+        return Bag(distinct.astype(np.uint16), np.minimum(counts, MAX_COUNT).astype(np.uint8))
+
+    def score(self, bag: Bag) -> float:
+        weights = self.query_weights[bag.words] * self.words["idf"][bag.words]
+        return float(weights @ TERM_FREQUENCY[bag.counts])
+
+    def textuality(self, scores: Array | float) -> Array:
+        slope, intercept = self.calibration
+        odds = np.exp(intercept) * np.asarray(scores, np.float64) ** slope
+        return np.asarray(odds / (1 + odds))
+
+    def save(self, folder: Path) -> None:
+        np.save(folder / WORDS_FILE, self.words)
+        settings = {name: getattr(self, name) for name in list(self.__dataclass_fields__)[1:]}
+        (folder / SETTINGS_FILE).write_text(json.dumps({"format": FORMAT, **settings}, indent=2) + "\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Lexicon":
+        try:
+            settings = json.loads((folder / SETTINGS_FILE).read_bytes())
+            if settings.pop("format") > FORMAT:
+                raise TextualityError(f"The model in {folder} needs a newer Textuality.")
+            return cls(np.load(folder / WORDS_FILE), **settings)
+        except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
+            raise TextualityError(
+                f"{folder} is not a model folder, such as `textuality train words` writes: {error}"
+            ) from error
+
+
+def model_files(folder: Path) -> list[Path]:
+    learned = Lexicon.load(folder).features == "learned"
+    names = [SETTINGS_FILE, WORDS_FILE, VOCABULARY_FILE, *[NETWORK_FILE] * learned]
+    return [folder / name for name in names]
+
+
+def fingerprint(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in model_files(folder):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,38 @@
+"""A trained model: from a picture to its visual words, and to what the index keeps of them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+
+from detector.arrays import Array
+from detector.features.base import Frames, open_front_end
+from detector.lexicon import SHIPPED_MODEL, VOCABULARY_FILE, Lexicon
+from detector.lines.estimates import covered_share, point_estimates
+from detector.reading.picture import Picture
+from detector.summary import Summary
+from detector.vocabulary import Vocabulary
+
+
+class VisualWords(NamedTuple):
+    frames: Frames
+    words: Array
+
+
+class Model:
+    def __init__(self, folder: Path = SHIPPED_MODEL) -> None:
+        cv2.setNumThreads(1)
+        self.lexicon = Lexicon.load(folder)
+        self._front_end = open_front_end(self.lexicon.features, folder)
+        self._vocabulary = Vocabulary.load(folder / VOCABULARY_FILE)
+
+    def describe(self, picture: Picture, *, thorough: bool = False) -> VisualWords:
+        frames, descriptors = self._front_end.extract(picture, thorough=thorough)
+        return VisualWords(frames, self._vocabulary.assign(descriptors))
+
+    def summarise(self, picture: Picture) -> Summary:
+        frames, words = self.describe(picture)
+        bag = self.lexicon.bag(words)
+        estimates = point_estimates(frames, words, self.lexicon)
+        area = covered_share(estimates, picture.width, picture.height)
+        return Summary(picture.width, picture.height, self.lexicon.score(bag), area, bag)

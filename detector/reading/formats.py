@@ -1,0 +1,29 @@
+"""What the reader accepts. Apart from the decoders, so that listing files need not import them."""
+
+from pathlib import PurePath
+
+MAX_BYTES = 2**31
+MAX_PIXELS = 300_000_000
+MAX_PAGES = 10_000
+
+SUFFIXES = {
+    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
+    "PNG": (".png", ".apng"),
+    "WEBP": (".webp",),
+    "TIFF": (".tif", ".tiff"),
+    "GIF": (".gif",),
+    "BMP": (".bmp",),
+    "JPEG2000": (".jp2", ".j2k", ".jpx", ".jpf"),
+    "PPM": (".ppm", ".pgm", ".pbm", ".pnm"),
+    "AVIF": (".avif",),
+    "HEIF": (".heic", ".heif", ".hif"),
+    "PDF": (".pdf",),
+}
+"""By Pillow's name for the format. A suffix only gets a file looked at: its content decides."""
+
+_KNOWN = frozenset(suffix for suffixes in SUFFIXES.values() for suffix in suffixes)
+
+
+def is_image_name(name: str) -> bool:
+    # macOS writes a "._" sidecar, with the same suffix, beside each file on foreign disks.
+    return PurePath(name).suffix.lower() in _KNOWN and not name.startswith("._")

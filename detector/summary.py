@@ -1,0 +1,13 @@
+"""What the index keeps of a picture."""
+
+from typing import NamedTuple
+
+from detector.lexicon import Bag
+
+
+class Summary(NamedTuple):
+    width: int
+    height: int
+    score: float
+    text_area: float
+    bag: Bag

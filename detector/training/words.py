@@ -1,0 +1,113 @@
+"""From observed features to a model: vocabulary, priors, idf and geometry. No PyTorch."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.arrays import Array
+from detector.errors import TextualityError
+from detector.lexicon import MAX_TEXTUAL_WORDS, NETWORK_FILE, VOCABULARY_FILE, WORD, Lexicon
+from detector.training.observation import BACKGROUND, TEXT, UNKNOWN, Observation
+from detector.training.ranking import tuned
+from detector.training.word_geometry import characteristic
+from detector.vocabulary import Vocabulary, learn_centroids
+
+_SAMPLES_PER_WORD = 24
+_NEIGHBOURS = 12
+
+
+class Recipe(NamedTuple):
+    most_words: int
+    borrowed_samples: float
+    """How many samples' worth of its neighbours' prior a word's own t/n is mixed with."""
+    textual_prior: float
+    line_prior: float
+
+
+RECIPES = {
+    "learned": Recipe(2**14, 60, 0.3, 0.6),
+    "hessian-sift": Recipe(2**16, 10, 0.25, 0.4),
+}
+
+
+class Trained(NamedTuple):
+    lexicon: Lexicon
+    vocabulary: Vocabulary
+    validation_precision: float
+
+    def save(self, folder: Path, network: Path) -> None:
+        """Write beside `folder` first, so that a failure leaves an earlier model whole."""
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as name:
+            self.lexicon.save(draft := Path(name))
+            self.vocabulary.save(draft / VOCABULARY_FILE)
+            if self.lexicon.features == "learned":
+                shutil.copyfile(network, draft / NETWORK_FILE)
+            for path in list(draft.iterdir()):
+                path.replace(folder / path.name)
+
+
+def _sample(observations: list[Observation], most_words: int, seed: int) -> Array:
+    """Descriptors for k-means. Text is the rarer kind, and where the words must be fine."""
+    rng = np.random.default_rng(seed)
+    parts = []
+    for mark, share in ((TEXT, 0.7), (BACKGROUND, 0.3)):
+        rows = [o.descriptors[o.marks == mark] for o in observations]
+        # The root keeps a few dense pages from taking most of the words.
+        quotas = np.sqrt([len(row) for row in rows])
+        quotas *= share * most_words * 2 * _SAMPLES_PER_WORD / max(1, quotas.sum())
+        parts += [rng.permutation(row)[: int(n) + 1] for row, n in zip(rows, quotas, strict=True)]
+    return np.concatenate(parts)
+
+
+def _statistics(
+    observations: list[Observation], vocabulary: Vocabulary, centroids: Array, recipe: Recipe
+) -> Array:
+    size = len(centroids)
+    assigned = [vocabulary.assign(o.descriptors) for o in observations]
+    words, marks = np.concatenate(assigned), np.concatenate([o.marks for o in observations])
+    t = np.bincount(words[marks == TEXT], minlength=size)
+    n = np.bincount(words[marks != UNKNOWN], minlength=size)
+    neighbours = vocabulary.nearest(centroids, _NEIGHBOURS)
+    found = neighbours >= 0
+    borrowed = (t[neighbours] * found).sum(axis=1) / ((n[neighbours] * found).sum(axis=1) + 1)
+    table = np.zeros(size, WORD)
+    table["prior"] = (t + recipe.borrowed_samples * borrowed) / (n + recipe.borrowed_samples) * (t > 0)
+    images = np.bincount(np.concatenate([np.unique(row) for row in assigned]), minlength=size)
+    table["idf"] = np.log((len(observations) + 1) / (images + 0.5))
+    geometry = np.concatenate([o.geometry for o in observations])
+    geometry, ends = geometry[np.argsort(words[marks == TEXT], kind="stable")], np.cumsum(t)
+    for word in np.flatnonzero(t):
+        top, bottom, role = characteristic(geometry[ends[word] - t[word] : ends[word]])
+        table["top"][word], table["bottom"][word], table["role"][word] = top, bottom, role
+    return table
+
+
+def learn_words(
+    training: list[Observation], validation: list[Observation], features: str, seed: int = 0
+) -> Trained:
+    recipe = RECIPES[features]
+    enough = sum(len(o.geometry) for o in training) >= 10 * _SAMPLES_PER_WORD
+    if not (enough and any(o.shows_text for o in validation)):
+        raise TextualityError("Too little text to learn from: give more images that show text.")
+    sample = _sample(training, recipe.most_words, seed)
+    size = min(recipe.most_words, len(sample) // _SAMPLES_PER_WORD + 1)
+    coarse, centroids = learn_centroids(sample, size, seed)
+    table = _statistics(training, Vocabulary.of_centroids(coarse, centroids), centroids, recipe)
+    order = np.argsort(-table["prior"], kind="stable")
+    vocabulary = Vocabulary.of_centroids(coarse, centroids[order])
+    textual = min(MAX_TEXTUAL_WORDS, int((table["prior"] >= recipe.textual_prior).sum()))
+    if not textual:
+        raise TextualityError("No visual word is typical of text: check that the labels fit the images.")
+    lexicon = Lexicon(table[order], features, textual, 1, (1, 0), recipe.line_prior)
+
+    judged = [(o.descriptors, o.shows_text) for o in validation if o.shows_text is not None]
+    if sum(not label for _, label in judged) < 10:
+        # In a collection that is all text, each image's background stands in for one without.
+        judged += [(o.descriptors[o.marks == BACKGROUND], False) for o in validation]
+    images = [vocabulary.assign(descriptors) for descriptors, _ in judged]
+    lexicon, precision = tuned(lexicon, images, np.array([label for _, label in judged]))
+    return Trained(lexicon, vocabulary, precision)
