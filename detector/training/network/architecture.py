@@ -1,12 +1,11 @@
 """A small feature pyramid of plain convolutions, the kind that CPUs run near their peak."""
 
-from pathlib import Path
-
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from detector.features import cells
+
+PIXEL_SCALE, PIXEL_ZERO = 1 / 64, 128
 
 
 def _convolution(inputs: int, outputs: int, stride: int = 1, padding: int = 1) -> nn.Sequential:
@@ -24,22 +23,22 @@ class DescriptorNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.down2 = _convolution(3, 16, 2)
-        self.down4 = _convolution(16, 24, 2)
-        self.down8 = _convolution(24, 48, 2, padding=0)
-        self.mix8 = _convolution(48, 48)
-        self.down16 = _convolution(48, 64, 2)
-        self.down32 = _convolution(64, 64, 2)
-        self.mix32 = _convolution(64, 64)
-        self.mix16 = _convolution(64, 64)
-        self.narrow = nn.Conv2d(64, 48, 1)
-        self.fuse = nn.Sequential(nn.Conv2d(48, 64, 1, bias=False), nn.BatchNorm2d(64))
+        self.down2 = nn.Conv2d(3, 16, 3, 2, 1)
+        self.down4 = _convolution(16, 32, 2)
+        self.down8 = _convolution(32, 64, 2, padding=0)
+        self.mix8 = _convolution(64, 64)
+        self.down16 = _convolution(64, 80, 2)
+        self.down32 = _convolution(80, 80, 2)
+        self.mix32 = _convolution(80, 80)
+        self.mix16 = _convolution(80, 80)
+        self.narrow = nn.Conv2d(80, 64, 1)
+        self.fuse = nn.Sequential(nn.Conv2d(64, 64, 1, bias=False), nn.BatchNorm2d(64))
         self.head = nn.Conv2d(64, cells.CHANNELS, 1)
         assert self.head.bias is not None
         self.head.bias.data[cells.LOGIT] = -3
 
     def forward(self, pixels: Tensor) -> Tensor:
-        x = pixels.permute(0, 3, 1, 2).float() * (1 / 64) - 2
+        x = pixels.permute(0, 3, 1, 2).float().sub_(PIXEL_ZERO).mul_(PIXEL_SCALE)
         x = self.down4(self.down2(x).relu_()).relu_()
         # Padding one side only centres each cell's field of view on the cell.
         x = self.down8(functional.pad(x, (0, 1, 0, 1))).relu_()
@@ -49,16 +48,4 @@ class DescriptorNetwork(nn.Module):
         middle = middle + _doubled((coarse + self.mix32(coarse)).relu_())
         middle = (middle + self.mix16(middle)).relu_()
         output: Tensor = self.head(self.fuse(fine + _doubled(self.narrow(middle))).relu_())
-        return output
-
-    def export(self, path: Path) -> None:
-        torch.onnx.export(
-            self.eval(),
-            (torch.zeros(1, 64, 64, 3, dtype=torch.uint8),),
-            path,
-            input_names=["pixels"],
-            output_names=["cells"],
-            dynamic_axes={"pixels": {1: "height", 2: "width"}, "cells": {2: "rows", 3: "columns"}},
-            opset_version=17,
-            dynamo=False,
-        )
+        return output.float()

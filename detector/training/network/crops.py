@@ -133,7 +133,7 @@ class CropSampler:
         draw = self.rng.random()
         if draw < chance / 2:
             return self.rng.uniform(-math.pi, math.pi)
-        return self.rng.choice([-1, 1]) * math.pi / 2 if draw < chance * 0.8 else 0.0
+        return self.rng.choice([-1, 1, 2]) * math.pi / 2 if draw < chance else 0.0
 
     def _around(self, place: Place, size: int, turn_chance: float) -> Crop:
         rng, pyramid = self.rng, self.pyramids[place.photo]
@@ -186,7 +186,7 @@ class CropSampler:
         blocks = [rng.choice(self._typeset)]
         stacked = blocks[0][1]
         blocks += [b for b in rng.choices(self._typeset, k=2) if b[1] == stacked and kind != "page"]
-        angle = math.pi / 2 if stacked else self._turn(0.25 if kind == "sign" else 0.1)
+        angle = math.pi / 2 if stacked else self._turn(0.3 if kind in ("sign", "page") else 0.12)
         if kind in ("sign", "overlay") or (kind == "page" and rng.random() < 0.4):
             angle += rng.gauss(0, 0.12)
         height = log_uniform(rng, 7.5, 26 if rng.random() < 0.6 else 62)

@@ -18,9 +18,9 @@ from detector.training.network.losses import AppearanceLoss, geometry_loss, text
 from detector.training.network.muon import Muon
 from detector.training.network.targets import TEXT_WEIGHT, Line, grid, targets
 
-ROUND = 200
+ROUND = 500
 """Steps between checkpoints. Each step has its own seed, so resuming changes nothing."""
-_HARD_NEGATIVES = 5000
+_HARD_NEGATIVES = 8000
 _log = logging.getLogger(__name__)
 
 
@@ -66,13 +66,15 @@ def _mine(network: DescriptorNetwork, sampler: CropSampler, photos: int) -> list
     return found
 
 
-def fit(sampler: CropSampler, checkpoint: Path, steps: int, seed: int) -> DescriptorNetwork:
+def fit(
+    sampler: CropSampler, checkpoint: Path, steps: int, seed: int, bfloat16: bool
+) -> DescriptorNetwork:
     torch.manual_seed(seed)
     network = DescriptorNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     hidden = {n: p for n, p in network.named_parameters() if p.ndim == 4 and "head" not in n}
-    del hidden["down2.0.weight"]
+    del hidden["down2.weight"]
     rest = [p for name, p in network.named_parameters() if name not in hidden]
-    optimisers = [Muon(hidden.values(), 0.012, 0.03), torch.optim.AdamW(rest, 0.004, fused=True)]
+    optimisers = [Muon(hidden.values(), 0.008, 0.03), torch.optim.AdamW(rest, 0.003, fused=True)]
     start, hard_negatives = 0, []
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
@@ -91,7 +93,8 @@ def fit(sampler: CropSampler, checkpoint: Path, steps: int, seed: int) -> Descri
             prefetch_factor=6,
         )
         for step, (pixels, target, matrices) in enumerate(batches, first):
-            output = network(pixels)
+            with torch.autocast("cpu", enabled=bfloat16):
+                output = network(pixels)
             losses = torch.stack(
                 [
                     text_loss(output, target),
@@ -106,7 +109,8 @@ def fit(sampler: CropSampler, checkpoint: Path, steps: int, seed: int) -> Descri
                 optimiser.step()
                 optimiser.zero_grad()
         sampler.rng.seed(f"{seed}/mining/{last}")
-        mined = _mine(copy.deepcopy(network).eval(), sampler, 160)
+        with torch.autocast("cpu", enabled=bfloat16):
+            mined = _mine(copy.deepcopy(network).eval(), sampler, 300)
         hard_negatives = (hard_negatives + mined)[-_HARD_NEGATIVES:]
         saved = {
             "network": network.state_dict(),

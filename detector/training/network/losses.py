@@ -27,7 +27,9 @@ def geometry_loss(output: Tensor, target: Tensor) -> Tensor:
         output[:, cells.GEOMETRY], target[:, cells.GEOMETRY], reduction="none", beta=0.1
     )
     importance = torch.tensor([1.0, 1.0, 1.0, 0.4, 0.4])[:, None, None]
-    return (errors * importance * weight).sum() / (weight.sum() + 1)
+    forwards = (output[:, cells.DIRECTION] * target[:, cells.DIRECTION]).sum(1, keepdim=True)
+    total = (errors * importance).sum(1, keepdim=True) + 0.15 * functional.softplus(-forwards)
+    return (total * weight).sum() / (weight.sum() + 1)
 
 
 class AppearanceLoss:
