@@ -11,3 +11,25 @@ class ImageError(TextualityError):
 
 class TooLargeError(ImageError):
     """The input is past a documented limit."""
+
+
+class NotFoundError(TextualityError):
+    """The index holds no such image or source."""
+
+
+class NotReadyError(TextualityError):
+    """The index needs a step first, which the message names."""
+
+
+def missing_extra(purpose: str, extra: str) -> TextualityError:
+    return TextualityError(
+        f"{purpose} needs the {extra} extra: run pip install '.[{extra}]' in Textuality's folder."
+    )
+
+
+def cause(error: BaseException) -> str:
+    """One line that names what went wrong, and that any database can store."""
+    words = (isinstance(error, OSError) and error.strerror) or str(error) or type(error).__name__
+    if isinstance(error, FileNotFoundError):
+        words = "no such file"
+    return "".join(c if c.isprintable() else "?" for c in " ".join(words.split()))[:500]

@@ -64,7 +64,16 @@ class Lexicon:
 
     def score(self, bag: Bag) -> float:
         weights = self.query_weights[bag.words] * self.words["idf"][bag.words]
-        return float(weights @ TERM_FREQUENCY[bag.counts])
+        return float(np.float32(weights @ TERM_FREQUENCY[bag.counts]))
+
+    @cached_property
+    def likeness_weights(self) -> Array:
+        textual = self.words[: self.textual_count]
+        return np.asarray(textual["idf"] * textual["prior"], np.float32)
+
+    def vector(self, bag: Bag) -> Array:
+        """The tf-idf weights by which images are compared with each other."""
+        return np.asarray(self.likeness_weights[bag.words] * TERM_FREQUENCY[bag.counts])
 
     def textuality(self, scores: Array | float) -> Array:
         slope, intercept = self.calibration

@@ -1,9 +1,11 @@
 """A trained model: from a picture to its visual words, and to what the index keeps of them."""
 
+import functools
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from detector.arrays import Array
 from detector.features.base import Frames, open_front_end
@@ -35,4 +37,11 @@ class Model:
         bag = self.lexicon.bag(words)
         estimates = point_estimates(frames, words, self.lexicon)
         area = covered_share(estimates, picture.width, picture.height)
-        return Summary(picture.width, picture.height, self.lexicon.score(bag), area, bag)
+        norm = float(np.linalg.norm(self.lexicon.vector(bag)))
+        return Summary(picture.width, picture.height, self.lexicon.score(bag), area, norm, bag)
+
+
+@functools.lru_cache(maxsize=2)
+def load_model(folder: str) -> Model:
+    """Once for each worker, however many tasks name it."""
+    return Model(Path(folder))

@@ -10,4 +10,5 @@ class Summary(NamedTuple):
     height: int
     score: float
     text_area: float
+    norm: float
     bag: Bag

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from detector.errors import TextualityError
+from detector.errors import missing_extra
 from detector.features.base import Features, Frames
 from detector.reading.picture import Picture
 
@@ -19,10 +19,7 @@ class HessianSift:
         try:
             import pyhesaff
         except ImportError as error:
-            raise TextualityError(
-                "The hessian-sift front end needs the sift extra: run pip install '.[sift]' in "
-                "Textuality's folder."
-            ) from error
+            raise missing_extra("The hessian-sift front end", "sift") from error
         self._detect = pyhesaff.detect_feats_in_image
 
     def extract(self, picture: Picture, *, thorough: bool = False) -> Features:

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from detector.arrays import Array
 from detector.features import cells
 from detector.features.base import Features, Frames
+from detector.geometry import similarity
 from detector.lexicon import NETWORK_FILE
 from detector.reading.picture import Picture
 from detector.runtime import Network
@@ -23,12 +25,31 @@ LEVEL_HEIGHTS = (13.0, 48.0)
 LEAST_LOGIT = -2.0
 _TILE, _TILE_MARGIN = 1280, 64
 
-UNSURE = (-2.0, 3.0)
-CLOSER_LOOKS = 3
-WINDOW = (128, 96)
-CLOSE_HEIGHT = 20.0
-LOGIT_WEIGHT = 0.5
 SURE = 4.0
+CLOSER_LOOKS = 4
+WINDOW = (128, 64)
+CLOSE_HEIGHT = 20.0
+CLOSER_SAY = 0.6
+LOGIT_WEIGHT = 0.5
+
+
+class _Cells(NamedTuple):
+    """Cells that may be text, each moved to the middle of its line, in the picture's pixels."""
+
+    centres: Array
+    heights: Array
+    outputs: Array
+
+    @property
+    def logits(self) -> Array:
+        return self.outputs[:, cells.LOGIT]
+
+    def take(self, chosen: Array) -> "_Cells":
+        return _Cells(*(column[chosen] for column in self))
+
+    @classmethod
+    def joined(cls, parts: list["_Cells"]) -> "_Cells":
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def first_scale(width: int, height: int) -> float:
@@ -54,59 +75,78 @@ def _tiles(size: int) -> Iterator[tuple[int, int, slice]]:
         yield first, last - first, slice(own, own + _TILE // cells.STRIDE)
 
 
+def _angles(outputs: Array) -> Array:
+    cos, sin = outputs[:, cells.DOUBLE_ANGLE].T
+    axis = np.arctan2(sin, cos) / 2
+    x, y = outputs[:, cells.DIRECTION].T
+    return np.where(x * np.cos(axis) + y * np.sin(axis) < 0, axis + np.float32(np.pi), axis)
+
+
 class Learned:
     def __init__(self, model: Path) -> None:
         self._network = Network(model / NETWORK_FILE)
 
     def extract(self, picture: Picture, *, thorough: bool = False) -> Features:
-        scale = first_scale(picture.width, picture.height)
+        scale, short = first_scale(picture.width, picture.height), min(picture.width, picture.height)
         found = self._level(picture, scale)
-        heights = found[:, cells.LOG_HEIGHT]
-        if thorough and (heights[found[:, cells.LOGIT] > 0] * scale < 10).sum() >= 6:
-            finer = min(1.25, THOROUGH_SHORT_SIDE / min(picture.width, picture.height))
-            if finer > 1.2 * scale:
-                small = self._level(picture, finer)
-                small = small[small[:, cells.LOG_HEIGHT] * scale < 17]
-                found = np.concatenate([small, found[heights * scale >= 14]])
-        else:
-            self._look_closer(picture, found, scale)
-        levels = [found[found[:, cells.LOG_HEIGHT] * scale < LEVEL_HEIGHTS[1]]]
+        finer = min(1.25, THOROUGH_SHORT_SIDE / short)
+        if thorough and finer > 1.2 * scale and (found.heights[found.logits > 0] * scale < 10).sum() > 5:
+            small = self._level(picture, finer)
+            parts = [small.take(small.heights * scale < 17), found.take(found.heights * scale >= 14)]
+            found = _Cells.joined(parts)
+        levels = [found.take(found.heights * scale < LEVEL_HEIGHTS[1])]
         for last in (False, True):
             scale /= LEVEL_STEP
-            if min(picture.width, picture.height) * scale < LEVEL_HEIGHTS[0]:
+            if short * scale < LEVEL_HEIGHTS[0]:
                 break
             found = self._level(picture, scale)
-            heights = found[:, cells.LOG_HEIGHT] * scale
-            levels.append(found[(heights >= LEVEL_HEIGHTS[0]) & (last | (heights < LEVEL_HEIGHTS[1]))])
-        return _features(np.concatenate(levels))
+            heights = found.heights * scale
+            levels.append(found.take((heights >= LEVEL_HEIGHTS[0]) & (last | (heights < LEVEL_HEIGHTS[1]))))
+        found = _Cells.joined(levels)
+        self._look_closer(picture, found)
+        return _features(found.take(found.logits > LEAST_LOGIT))
 
-    def _level(self, picture: Picture, scale: float) -> Array:
+    def _level(self, picture: Picture, scale: float) -> _Cells:
         (scale_x, width), (scale_y, height) = _fit(picture.width, scale), _fit(picture.height, scale)
         found = []
         for top, tile_height, rows in _tiles(height):
             for left, tile_width, columns in _tiles(width):
                 matrix = np.array([[scale_x, 0, -left], [0, scale_y, -top]])
-                output = self._network(picture.view(matrix, tile_width, tile_height)[None])[0]
-                own = output[:, rows, columns]
-                r, c = np.nonzero(own[cells.LOGIT] > LEAST_LOGIT)
-                values = own[:, r, c].T
-                heights = cells.UNIT_HEIGHT * np.exp(values[:, cells.LOG_HEIGHT])
-                centres = cells.centres(r + rows.start, c + columns.start) + (left, top)
-                centres += values[:, cells.OFFSET] * heights[:, None]
-                values[:, cells.OFFSET] = centres / (scale_x, scale_y)
-                values[:, cells.LOG_HEIGHT] = heights / scale
-                found.append(values[(values[:, cells.OFFSET] < (picture.width, picture.height)).all(1)])
-        return np.concatenate(found)
+                own = self._network(picture.view(matrix, tile_width, tile_height)[None])[0, rows, columns]
+                r, c = np.nonzero(own[..., cells.LOGIT] > LEAST_LOGIT)
+                outputs = own[r, c]
+                heights = cells.UNIT_HEIGHT * np.exp(outputs[:, cells.LOG_HEIGHT])
+                centres = cells.centres(r + rows.start, c + columns.start) + np.float32([left, top])
+                centres += outputs[:, cells.OFFSET] * heights[:, None]
+                centres /= np.float32([scale_x, scale_y])
+                inside = (centres < (picture.width, picture.height)).all(axis=1)
+                found.append(_Cells(centres, heights / scale, outputs).take(inside))
+        return _Cells.joined(found)
 
-    def _look_closer(self, picture: Picture, found: Array, scale: float) -> None:
-        pass
+    def _look_closer(self, picture: Picture, found: _Cells) -> None:
+        """Where no text is sure, see the likeliest places again, upright and at the best size."""
+        if not len(found.heights) or (found.logits > SURE).sum() >= 6:
+            return
+        open_logits, groups, windows = found.logits.copy(), [], []
+        while len(groups) < CLOSER_LOOKS and open_logits[peak := open_logits.argmax()] > LEAST_LOGIT:
+            zoom = CLOSE_HEIGHT / found.heights[peak]
+            turn = -float(_angles(found.outputs[peak, None])[0])
+            matrix = similarity(found.centres[peak], np.array(WINDOW) / 2, zoom, turn)
+            offsets = np.abs((found.centres - found.centres[peak]) @ matrix[:, :2].T)
+            groups.append((offsets < (0.45 * WINDOW[0], 0.7 * CLOSE_HEIGHT)).all(axis=1) & (open_logits > -np.inf))
+            open_logits[groups[-1]] = -np.inf
+            windows.append(picture.view(matrix, *WINDOW, decode=False))
+        if not groups:
+            return
+        middles = self._network(np.stack(windows))[:, 3:-3, 2:-2, cells.LOGIT]
+        seconds = np.sort(middles.reshape(len(groups), -1))[:, -4:].mean(axis=1)
+        for group, second in zip(groups, seconds, strict=True):
+            found.logits[group] += CLOSER_SAY * (second - found.logits[group].max())
 
 
-def _features(found: Array) -> Features:
-    cos, sin = found[:, cells.DOUBLE_ANGLE].T
-    heights = found[:, cells.LOG_HEIGHT]
-    frames = Frames(found[:, cells.OFFSET], np.column_stack([heights] * 2), np.arctan2(sin, cos) / 2)
-    appearance = found[:, cells.APPEARANCE]
+def _features(found: _Cells) -> Features:
+    frames = Frames(found.centres, np.column_stack([found.heights] * 2), _angles(found.outputs))
+    appearance = found.outputs[:, cells.APPEARANCE]
     appearance = appearance / (np.linalg.norm(appearance, axis=1, keepdims=True) + 1e-6)
-    confidence = LOGIT_WEIGHT * np.minimum(found[:, cells.LOGIT], SURE)
+    confidence = LOGIT_WEIGHT * np.minimum(found.logits, SURE)
     return Features(frames, np.column_stack([appearance, confidence]))

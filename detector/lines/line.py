@@ -8,6 +8,8 @@ import numpy as np
 from detector.arrays import Array
 from detector.geometry import Rectangle
 
+_PAGE_VOTES = 30
+
 
 class Line(NamedTuple):
     box: Rectangle
@@ -20,6 +22,24 @@ def forwards(box: Rectangle) -> Rectangle:
     return box._replace(angle=(box.angle - least) % math.pi + least)
 
 
+def facing(lines: list[Line], places: Array, angles: Array) -> list[Line]:
+    """Each line forwards, unless the words at these places agree that it runs the other way."""
+    boxes = [forwards(line.box) for line in lines]
+    votes = [np.cos(angles[box.contains(places)] - box.angle) for box in boxes]
+    directions = np.array([box.angle for box in boxes])
+    sums, counts = np.array([v.sum() for v in votes]), np.array([len(v) for v in votes])
+    faced = []
+    for line, box, own in zip(lines, boxes, votes, strict=True):
+        # Short words read both ways, so the lines parallel to one have a say in it.
+        parallel = np.cos(directions - box.angle) > 0.95
+        page = sums[parallel].sum() / (counts[parallel].sum() + 4)
+        agreement = (own.sum() + _PAGE_VOTES * page) / (len(own) + _PAGE_VOTES)
+        level = abs(math.cos(box.angle))
+        reverse = agreement < -(0.15 + 0.3 * level)
+        faced.append(Line(box._replace(angle=box.angle + math.pi * reverse), line.score))
+    return faced
+
+
 def reading_order(lines: list[Line]) -> list[Line]:
     """Recursive cuts at the widest gap, so a column is finished before the next one starts."""
     if len(lines) < 2:
@@ -27,7 +47,8 @@ def reading_order(lines: list[Line]) -> list[Line]:
     boxes = np.array([line.box for line in lines])
     # The page's direction: turned so, vertical columns come right to left, as they are read.
     angle = float(np.angle(np.sum(boxes[:, 2] * np.exp(2j * boxes[:, 4])))) / 2
-    page = forwards(Rectangle(0, 0, 0, 0, angle))
+    backwards = boxes[:, 2] @ np.cos(boxes[:, 4] - angle) < 0
+    page = Rectangle(0, 0, 0, 0, angle + math.pi * backwards)
     # Cores of lines, since the boxes of close lines overlap.
     cores = np.array([page.local(b.padded(0, -0.25 * b.height).quad()) for b, _ in lines])
     lows, highs = cores.min(axis=1), cores.max(axis=1)

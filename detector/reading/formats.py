@@ -1,7 +1,5 @@
 """What the reader accepts. Apart from the decoders, so that listing files need not import them."""
 
-from pathlib import PurePath
-
 MAX_BYTES = 2**31
 MAX_PIXELS = 300_000_000
 MAX_PAGES = 10_000
@@ -26,4 +24,4 @@ _KNOWN = frozenset(suffix for suffixes in SUFFIXES.values() for suffix in suffix
 
 def is_image_name(name: str) -> bool:
     # macOS writes a "._" sidecar, with the same suffix, beside each file on foreign disks.
-    return PurePath(name).suffix.lower() in _KNOWN and not name.startswith("._")
+    return name[name.rfind(".") :].lower() in _KNOWN and not name.startswith("._")

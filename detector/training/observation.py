@@ -21,9 +21,11 @@ class Observation(NamedTuple):
     shows_text: bool | None
 
 
-def observe(front_end: FrontEnd, picture: Picture, regions: list[Region]) -> Observation:
+def observe(front_end: FrontEnd, picture: Picture, regions: list[Region], exhaustive: bool = True
+) -> Observation:
+    """Unless the labels are `exhaustive`, what they leave out may be text too."""
     frames, descriptors = front_end.extract(picture)
-    marks = np.full(len(descriptors), BACKGROUND, np.uint8)
+    marks = np.full(len(descriptors), BACKGROUND if exhaustive else UNKNOWN, np.uint8)
     geometry = np.zeros((len(descriptors), 4), np.float32)
     nearest, scales = np.full(len(descriptors), 0.65), frames.scales
     for region in regions:

@@ -1,6 +1,6 @@
 """A small feature pyramid of plain convolutions, the kind that CPUs run near their peak."""
 
-from torch import Tensor, nn
+from torch import Tensor, fx, nn
 from torch.nn import functional
 
 from detector.features import cells
@@ -14,8 +14,23 @@ def _convolution(inputs: int, outputs: int, stride: int = 1, padding: int = 1) -
     )
 
 
-def _doubled(features: Tensor) -> Tensor:
-    return functional.interpolate(features, scale_factor=2, mode="bilinear")
+@fx.wrap
+def normalised(pixels: Tensor) -> Tensor:
+    return pixels.permute(0, 3, 1, 2).float().sub_(PIXEL_ZERO).mul_(PIXEL_SCALE)
+
+
+@fx.wrap
+def padded(features: Tensor) -> Tensor:
+    """Padding one side only centres each cell's field of view on the cell."""
+    return functional.pad(features, (0, 1, 0, 1))
+
+
+@fx.wrap
+def doubled(features: Tensor) -> Tensor:
+    """Each cell's channels, dealt to four cells. Interpolating bytes would be far slower."""
+    count, channels, rows, columns = features.shape
+    halves = features.permute(0, 2, 3, 1).reshape(count, rows, columns, 2, -1).transpose(2, 3)
+    return halves.reshape(count, 2 * rows, 2 * columns, channels // 4).permute(0, 3, 1, 2)
 
 
 class DescriptorNetwork(nn.Module):
@@ -30,22 +45,21 @@ class DescriptorNetwork(nn.Module):
         self.down16 = _convolution(64, 80, 2)
         self.down32 = _convolution(80, 80, 2)
         self.mix32 = _convolution(80, 80)
+        self.up16 = nn.Conv2d(80, 4 * 80, 1)
         self.mix16 = _convolution(80, 80)
-        self.narrow = nn.Conv2d(80, 64, 1)
+        self.up8 = nn.Conv2d(80, 4 * 64, 1)
         self.fuse = nn.Sequential(nn.Conv2d(64, 64, 1, bias=False), nn.BatchNorm2d(64))
         self.head = nn.Conv2d(64, cells.CHANNELS, 1)
         assert self.head.bias is not None
         self.head.bias.data[cells.LOGIT] = -3
 
     def forward(self, pixels: Tensor) -> Tensor:
-        x = pixels.permute(0, 3, 1, 2).float().sub_(PIXEL_ZERO).mul_(PIXEL_SCALE)
-        x = self.down4(self.down2(x).relu_()).relu_()
-        # Padding one side only centres each cell's field of view on the cell.
-        x = self.down8(functional.pad(x, (0, 1, 0, 1))).relu_()
+        x = self.down4(self.down2(normalised(pixels)).relu_()).relu_()
+        x = self.down8(padded(x)).relu_()
         fine = (x + self.mix8(x)).relu_()
         middle = self.down16(fine).relu_()
         coarse = self.down32(middle).relu_()
-        middle = middle + _doubled((coarse + self.mix32(coarse)).relu_())
+        middle = middle + doubled(self.up16((coarse + self.mix32(coarse)).relu_()))
         middle = (middle + self.mix16(middle)).relu_()
-        output: Tensor = self.head(self.fuse(fine + _doubled(self.narrow(middle))).relu_())
+        output: Tensor = self.head(self.fuse(fine + doubled(self.up8(middle))).relu_())
         return output.float()

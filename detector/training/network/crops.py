@@ -67,7 +67,7 @@ def _moved(lines: list[Line], matrix: Array, size: int) -> list[Line]:
 
 
 class CropSampler:
-    def __init__(self, photos: list[Photo], seed: int, typeset_lines: int = 24000) -> None:
+    def __init__(self, photos: list[Photo], seed: int, typeset_lines: int = 45000) -> None:
         self.rng = random.Random(seed)
         self.photos = photos
         self.pyramids = [Pyramid(photo.pixels) for photo in photos]

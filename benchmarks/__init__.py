@@ -1,0 +1,1 @@
+"""Measurements of quality, speed and endurance. docs/benchmarks.md has the commands."""

@@ -1,0 +1,93 @@
+"""From a picture to its text lines: the one way in for every interface."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from detector.arrays import Array
+from detector.geometry import Rectangle
+from detector.lexicon import Role
+from detector.lines.estimates import Estimates, point_estimates
+from detector.lines.line import Line, facing, reading_order
+from detector.lines.refiner import LEAST_PRIOR, Refiner
+from detector.lines.verification import verified
+from detector.lines.voting import vote
+from detector.model import Model, VisualWords, load_model
+from detector.reading.picture import Picture
+from detector.recognition import Recogniser
+from detector.results import Detection, Method, Point, Request, TextLine, TextualWord
+
+LEAST_TEXTUALITY = 0.2
+
+
+class Detector:
+    """The stronger networks are loaded when an image first needs them."""
+
+    def __init__(self, model: Model, recogniser: Path | None = None) -> None:
+        self.model, self._recogniser_folder = model, recogniser
+
+    @functools.cached_property
+    def _refiner(self) -> Refiner:
+        return Refiner()
+
+    @functools.cached_property
+    def recogniser(self) -> Recogniser:
+        return Recogniser(self._recogniser_folder)
+
+    def detect(self, picture: Picture, request: Request, uri: str = "", page: int = 1) -> Detection:
+        lexicon = self.model.lexicon
+        described = self.model.describe(picture, thorough=True)
+        textuality = float(lexicon.textuality(lexicon.score(lexicon.bag(described.words))))
+        lines = self._lines(picture, described, request.method) if textuality >= LEAST_TEXTUALITY else []
+        return Detection(
+            uri,
+            page,
+            picture.width,
+            picture.height,
+            textuality,
+            [self._result(picture, line, request.read) for line in lines],
+            self._explanation(described) if request.explain else None,
+        )
+
+    def _lines(self, picture: Picture, described: VisualWords, method: Method) -> list[Line]:
+        estimates: Estimates
+        if method == Method.WORDS:
+            estimates = point_estimates(*described, self.model.lexicon)
+            lines = verified(vote(estimates), estimates, described.frames)
+        else:
+            estimates = point_estimates(*described, self.model.lexicon, LEAST_PRIOR)
+            lines = self._refiner.lines(picture, estimates)
+        return reading_order(facing(lines, estimates.middles, estimates.angles))
+
+    def _result(self, picture: Picture, line: Line, read: bool) -> TextLine:
+        box, text = self.recogniser.read(picture, line.box) if read else (line.box, None)
+        return TextLine(_polygon(box, picture), round(line.score, 3), text, text is None if read else None)
+
+    def _explanation(self, described: VisualWords) -> list[TextualWord]:
+        lexicon = self.model.lexicon
+        frames = described.frames.take(lexicon.words["prior"][described.words] >= lexicon.line_prior)
+        found = point_estimates(*described, lexicon)
+        columns = (
+            found.words.tolist(),
+            found.priors.astype(float).round(3).tolist(),
+            [Role(role).name.lower() for role in found.roles],
+            _points(frames.centres),
+            frames.scales.astype(float).round(1).tolist(),
+            _points(found.tops),
+            _points(found.bottoms),
+        )
+        return [TextualWord(*row) for row in zip(*columns, strict=True)]
+
+
+def _points(points: Array) -> list[Point]:
+    return [(x, y) for x, y in points.astype(float).round(1).tolist()]
+
+
+def _polygon(box: Rectangle, picture: Picture) -> list[Point]:
+    return _points(np.clip(box.quad(), 0, (picture.width, picture.height)))
+
+
+@functools.lru_cache(maxsize=2)
+def load_detector(model: str, recogniser: str | None = None) -> Detector:
+    return Detector(load_model(model), Path(recogniser) if recogniser else None)

@@ -1,0 +1,114 @@
+"""Where the stronger network looks: few, small, upright crops round the voted lines."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.arrays import Array
+from detector.geometry import Rectangle, similarity
+from detector.lines.segmenter import BLOCK
+
+TEXT_HEIGHT = 20.0
+"""How many pixels high a crop shows its smallest text."""
+TALLEST = 48.0
+MARGINS = (2.0, 1.0)
+"""Along and across a line, in its heights."""
+MAX_ZOOM = 2.0
+MAX_TURN = math.radians(25)
+SNAP = math.radians(6)
+MERGE_WASTE = 1.3
+RIM = 4
+MOST_PIXELS = 2_500_000
+_CALL_COST = 4000
+"""Pixels' worth of time that a call costs by itself."""
+
+
+class Crop(NamedTuple):
+    angle: float
+    low: complex
+    high: complex
+    """Opposite corners, in the picture's pixels turned back by `angle`."""
+    shortest: float
+    tallest: float
+
+    @classmethod
+    def around(cls, line: Rectangle, angle: float | None = None) -> "Crop":
+        if angle is None:
+            square = round(line.angle / (math.pi / 2)) * math.pi / 2
+            angle = square if abs(line.angle - square) < SNAP else line.angle
+        box = line.padded(MARGINS[0] * line.height, MARGINS[1] * line.height)
+        cos, sin = abs(math.cos(box.angle - angle)), abs(math.sin(box.angle - angle))
+        reach = complex(box.length * cos + box.height * sin, box.length * sin + box.height * cos) / 2
+        middle = complex(box.x, box.y) * complex(math.cos(angle), -math.sin(angle))
+        return cls(angle, middle - reach, middle + reach, line.height, line.height)
+
+    @property
+    def zoom(self) -> float:
+        return min(MAX_ZOOM, TEXT_HEIGHT / self.shortest)
+
+    @property
+    def cost(self) -> float:
+        size = (self.high - self.low) * self.zoom
+        return size.real * size.imag + _CALL_COST
+
+    @property
+    def box(self) -> Rectangle:
+        middle = (self.low + self.high) / 2 * complex(math.cos(self.angle), math.sin(self.angle))
+        size = self.high - self.low
+        return Rectangle(middle.real, middle.imag, size.real, size.imag, self.angle)
+
+    def joined(self, other: "Crop") -> "Crop":
+        """`other` must have been made at this crop's angle."""
+        low = complex(min(self.low.real, other.low.real), min(self.low.imag, other.low.imag))
+        high = complex(max(self.high.real, other.high.real), max(self.high.imag, other.high.imag))
+        shortest, tallest = min(self.shortest, other.shortest), max(self.tallest, other.tallest)
+        return Crop(self.angle, low, high, shortest, tallest)
+
+    def turned(self, angle: float) -> "Crop":
+        if angle == self.angle:
+            return self
+        corners = (self.box.quad() @ (1, 1j)) * complex(math.cos(angle), -math.sin(angle))
+        low, high = (complex(pick(corners.real), pick(corners.imag)) for pick in (min, max))
+        return self._replace(angle=angle, low=low, high=high)
+
+    def within(self, width: int, height: int) -> "Crop":
+        """Cut to the picture, but for a rim that lets a line at its edge end in the crop."""
+        whole = Crop(0, 0j, complex(width, height), 1, 1).turned(self.angle)
+        rim = RIM / self.zoom * (1 + 1j)
+        first, last = whole.low - rim, whole.high + rim
+        low = complex(max(self.low.real, first.real), max(self.low.imag, first.imag))
+        high = complex(min(self.high.real, last.real), min(self.high.imag, last.imag))
+        return self._replace(low=low, high=high)
+
+    def canvas(self) -> tuple[Array, int, int]:
+        """The matrix from the picture to the crop's pixels, and their width and height."""
+        box = self.box
+        width, height = (
+            max(1, math.ceil(side * self.zoom / BLOCK - 0.25)) * BLOCK for side in (box.length, box.height)
+        )
+        middle = np.array([width, height]) / 2
+        return similarity(np.array(box[:2]), middle, self.zoom, -self.angle), width, height
+
+
+def merged(crops: list[Crop]) -> list[Crop]:
+    """Two crops become one where that costs little more, and suits the text of both."""
+    done: list[Crop] = []
+    for crop in crops:
+        while (match := _partner(crop, done)) is not None:
+            partner = done.pop(match)
+            first, second = (partner, crop) if partner.cost >= crop.cost else (crop, partner)
+            crop = first.joined(second.turned(first.angle))  # noqa: PLW2901
+        done.append(crop)
+    return done
+
+
+def _partner(crop: Crop, others: list[Crop]) -> int | None:
+    for index, other in enumerate(others):
+        first, second = (other, crop) if other.cost >= crop.cost else (crop, other)
+        if abs(math.sin(first.angle - second.angle)) > math.sin(MAX_TURN):
+            continue
+        both = first.joined(second.turned(first.angle))
+        if both.tallest * both.zoom <= TALLEST and both.cost <= min(MOST_PIXELS, MERGE_WASTE * (crop.cost + other.cost)):
+            return index
+    return None

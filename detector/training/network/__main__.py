@@ -1,0 +1,77 @@
+"""Retrain the shipped model. A rerun resumes the labelling and the network where they stopped."""
+
+import logging
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import torch
+import typer
+
+from detector.features.learned import Learned
+from detector.lexicon import NETWORK_FILE, SHIPPED_MODEL
+from detector.reading.picture import Picture
+from detector.training.network import corpus
+from detector.training.network.crops import CropSampler
+from detector.training.network.export import export
+from detector.training.network.fit import fit
+from detector.training.observation import Observation, observe
+from detector.training.synthetic.scenes import SCENE_KINDS, scene
+from detector.training.synthetic.typeset import HANDWRITING, SCRIPTS
+from detector.training.words import Trained, learn_words
+
+_SCENES = 3000
+_log = logging.getLogger(__name__)
+
+
+def _observations(front_end: Learned, photos: list[corpus.Photo]) -> Iterator[Observation]:
+    for photo in photos:
+        yield observe(front_end, Picture.of_pixels(photo.pixels), photo.regions, photo.model_labelled)
+
+
+def _scenes(front_end: Learned, photos: list[corpus.Photo], seed: int) -> Iterator[Observation]:
+    rng = random.Random(seed)
+    empty = [p.pixels for p in photos if p.model_labelled and not p.regions and len(p.pixels) > 300]
+    for _ in range(_SCENES):
+        script = rng.choice([*SCRIPTS, HANDWRITING, "latin"])
+        pixels, regions = scene(rng.choice(empty), script, rng.choice(SCENE_KINDS), rng)
+        yield observe(front_end, Picture.of_pixels(pixels), regions)
+
+
+def words_for(network: Path, photos: list[corpus.Photo], seed: int) -> Trained:
+    front_end = Learned(network.parent)
+    seen = [photo for photo in photos if not photo.held_out]
+    training = [*_observations(front_end, seen), *_scenes(front_end, seen, seed)]
+    # The truth sets are all text, which would bend the calibration.
+    unseen = [photo for photo in photos if photo.held_out and photo.model_labelled]
+    return learn_words(training, list(_observations(front_end, unseen)), "learned", seed)
+
+
+def retrain(
+    data: Annotated[Path, typer.Argument(help="The collections, laid out as the model card says.")],
+    work: Annotated[Path, typer.Argument(help="For labels and checkpoints.")],
+    exclude: Annotated[Path, typer.Option(help="Measuring images, whose near-copies are dropped.")],
+    output: Path = SHIPPED_MODEL,
+    steps: int = 50_000,
+    seed: int = 0,
+    bfloat16: Annotated[bool, typer.Option(help="Faster on CPUs that have it.")] = False,
+) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    cv2.setNumThreads(0)  # Its thread pool would not survive the data loader's fork.
+    torch.set_num_threads(max(1, torch.get_num_threads() - 1))
+    work.mkdir(parents=True, exist_ok=True)
+    corpus.label(data, work / "labels.jsonl")
+    photos = corpus.load(data, work / "labels.jsonl", exclude)
+    sampler = CropSampler([photo for photo in photos if not photo.held_out], seed)
+    network = fit(sampler, work / "checkpoint.pt", steps, seed, bfloat16)
+    sampler.rng.seed(seed)
+    export(network, sampler.batch(128, 192, []).pixels, work / NETWORK_FILE)
+    trained = words_for(work / NETWORK_FILE, photos, seed)
+    trained.save(output, work / NETWORK_FILE)
+    _log.info("average precision on held-out photos: %.3f", trained.validation_precision)
+
+
+if __name__ == "__main__":
+    typer.run(retrain)

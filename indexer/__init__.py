@@ -1,0 +1,1 @@
+"""Sources, the batch job, the catalog, segments and ranking."""

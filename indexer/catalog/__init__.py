@@ -1,0 +1,1 @@
+"""The SQL catalog: what was indexed, and which segments hold it."""

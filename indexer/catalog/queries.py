@@ -1,0 +1,57 @@
+"""Conditions and lookups that the job and the searches share."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import sqlalchemy as sql
+
+from detector.arrays import Array
+from indexer.catalog.schema import files, images, sources
+from indexer.sources import locations
+from indexer.sources.parts import Part
+
+T = TypeVar("T")
+Condition = sql.ColumnElement[bool]
+RECORDS = sql.select(images, files.c.location, files.c.stamp).join(files)
+
+
+def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    stream = iter(items)
+    while batch := list(itertools.islice(stream, size)):
+        yield batch
+
+
+def below(location: str) -> Condition:
+    """The file at a location, or the files in the folder there."""
+    ranges = [
+        (files.c.location >= prefix) & (files.c.location < prefix[:-1] + chr(ord(prefix[-1]) + 1))
+        for prefix in locations.prefixes(location)
+    ]
+    return sql.or_(files.c.location == location, *ranges)
+
+
+def within(location: str) -> Condition:
+    """Also the files that a glob or list by that name brought in."""
+    source = sql.select(sources.c.id).where(sources.c.location == location).scalar_subquery()
+    return below(location) | (files.c.source_id == source)
+
+
+def numbers(connection: sql.Connection, query: sql.Select[Any]) -> Array:
+    """One column of integers. Joined in the database, as Python is slow to take rows."""
+    [column] = query.subquery().c
+    joined = connection.scalar(sql.select(sql.func.aggregate_strings(column.cast(sql.Text), " ")))
+    return np.fromstring(joined or "", np.int64, sep=" ")
+
+
+def insert_rows(connection: sql.Connection, table: sql.Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Whole rows as plain tuples, which the drivers take three times as fast as dictionaries."""
+    if rows:
+        marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(table.c))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", list(rows))
+
+
+def part_of(record: sql.Row[Any]) -> Part:
+    place = record.member, record.member_offset, record.member_size, record.page
+    return Part(record.location, record.stamp, *place)

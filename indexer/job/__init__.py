@@ -1,0 +1,1 @@
+"""The batch job, which brings an index up to date with its sources."""

@@ -1,0 +1,78 @@
+"""The same workers on a Dask cluster. They read their sources themselves; models are sent."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from detector.errors import TextualityError, missing_extra
+from indexer.job.workers import Workers, run_chunk
+
+try:
+    import distributed
+except ImportError as error:
+    raise missing_extra("--cluster", "cluster") from error
+
+_WAIT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class _OnWorker(os.PathLike[str]):
+    name: str
+
+    def __fspath__(self) -> str:
+        return os.path.join(distributed.get_worker().local_directory, f"textuality-{self.name}")
+
+
+class _Delivery(distributed.WorkerPlugin):
+    """A plugin, so that a worker that joins or restarts later gets the files too."""
+
+    def __init__(self, folder: Path) -> None:
+        self.name = f"textuality-{folder.name}"
+        self._files = {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    def setup(self, worker: distributed.Worker) -> None:
+        if not (folder := Path(worker.local_directory, self.name)).exists():
+            folder.mkdir()
+            for name, data in self._files.items():
+                (folder / name).write_bytes(data)
+
+
+class ClusterWorkers(Workers):
+    _crash = distributed.KilledWorker
+
+    def __init__(self, address: str) -> None:
+        try:
+            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise TextualityError(f"No Dask scheduler answers at {address}.") from error
+        try:
+            self._client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+        except TimeoutError as error:
+            self.close()
+            raise TextualityError(f"The Dask cluster at {address} has no workers.") from error
+        self._count_workers()
+
+    def _count_workers(self) -> None:
+        self.count = max(1, sum(self._client.nthreads().values()))
+        self._until_recount = 8 * self.count
+
+    def share(self, folder: Path) -> os.PathLike[str]:
+        self._client.register_plugin(_Delivery(folder))
+        return _OnWorker(folder.name)
+
+    def _submit(self, work: Callable[[Any], Any], tasks: list[Any]) -> Any:
+        self._until_recount -= 1
+        if not self._until_recount:
+            self._count_workers()
+        # Bound first, since Dask would search the arguments for its own keys and tasks.
+        chunk = functools.partial(run_chunk, work, tasks, self.page_seconds)
+        return self._client.submit(chunk, pure=False)
+
+    def _alone(self, work: Callable[[Any], Any], task: Any) -> Any:
+        return self._submit(work, [task])
+
+    def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,95 @@
+"""What a worker does with a part of a file. Heavy imports wait, so the job itself starts fast."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+from detector.errors import ImageError, TextualityError, cause
+from detector.summary import Summary
+from indexer.job.workers import CrashError, Workers, renew_deadline
+from indexer.sources import locations, parts
+from indexer.sources.parts import Part
+
+if TYPE_CHECKING:
+    from detector.reading.picture import Picture
+
+T = TypeVar("T")
+_PAGES_AT_ONCE = 16
+
+
+class Failure(NamedTuple):
+    error: str
+    may_pass: bool = False
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        """An error of the job as a whole, such as a missing extra, is no failure of one image."""
+        if isinstance(error, TextualityError) and not isinstance(error, ImageError):
+            raise error
+        return cls(cause(error), not isinstance(error, ImageError))
+
+
+class Page(NamedTuple, Generic[T]):
+    part: Part
+    pages: int
+    result: T | Failure
+
+
+class Outcome(NamedTuple, Generic[T]):
+    part: Part
+    pages: list[Page[T]]
+    rest: list[Part]
+    """An archive's members or a long document's later pages, for other workers to share."""
+    skipped: int = 0
+    checksum: int = 0
+
+    @classmethod
+    def failed(cls, part: Part, error: Exception) -> "Outcome[T]":
+        return cls(part, [Page(part._replace(page=part.page or 1), 1, Failure.of(error))], [])
+
+
+def examine(look: Callable[["Picture"], T], part: Part) -> Outcome[T]:
+    from detector.reading.document import open_document
+
+    try:
+        checksum = 0 if part.member or part.page else locations.checksum(part.location)
+        if not part.member and parts.archive_kind(part.location):
+            return Outcome(part, [], *parts.members(part, renew_deadline), checksum)
+        with open_document(parts.content(part)) as document:
+            numbers = [part.page] if part.page else range(1, document.page_count + 1)
+            pages = []
+            for number in numbers[:_PAGES_AT_ONCE]:
+                renew_deadline()
+                try:
+                    result: T | Failure = look(document.page(number))
+                except Exception as error:
+                    result = Failure.of(error)
+                pages.append(Page(part._replace(page=number), document.page_count, result))
+            rest = [part._replace(page=number) for number in numbers[_PAGES_AT_ONCE:]]
+            return Outcome(part, pages, rest, 0, checksum)
+    except Exception as error:
+        return Outcome.failed(part, error)
+
+
+def examine_all(
+    workers: Workers,
+    look: Callable[["Picture"], T],
+    tasks: Iterable[Part],
+    waiting: Callable[[], None] = lambda: None,
+) -> Iterator[Outcome[T]]:
+    """Depth first and in order, so that the number of workers never changes a result.
+
+    The caller may strike parts from an outcome's `rest` before it takes the next outcome.
+    """
+    for part, result in workers.map(functools.partial(examine, look), tasks, waiting):
+        outcome: Outcome[T] = Outcome.failed(part, result) if isinstance(result, CrashError) else result
+        yield outcome
+        if outcome.rest:
+            yield from examine_all(workers, look, outcome.rest, waiting)
+
+
+def summarise(model: os.PathLike[str], picture: "Picture") -> Summary:
+    from detector.model import load_model
+
+    return load_model(os.fspath(model)).summarise(picture)

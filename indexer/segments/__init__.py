@@ -1,0 +1,1 @@
+"""The inverted file: immutable segments, and ranking over a snapshot of them."""

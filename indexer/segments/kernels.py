@@ -1,0 +1,19 @@
+"""The loop over inverted lists. A segment's scores fit the CPU's cache."""
+
+import numba
+import numpy as np
+
+from detector.arrays import Array
+
+
+@numba.njit(cache=True, nogil=True)
+def accumulate(
+    lists: tuple[Array, Array, Array], words: Array, weights: Array, frequency: Array, size: int
+) -> Array:
+    starts, places, counts = lists
+    scores = np.zeros(size, np.float32)
+    for index in range(len(words)):
+        word, weight = words[index], weights[index]
+        for posting in range(np.uint64(starts[word]), np.uint64(starts[word + 1])):
+            scores[places[posting]] += weight * frequency[counts[posting]]
+    return scores

@@ -1,0 +1,188 @@
+"""An index on disk: a folder of segments and models, and the catalog that says which count."""
+
+import json
+import os
+import shutil
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+import sqlalchemy as sql
+
+from detector.errors import TextualityError
+from detector.lexicon import Lexicon, fingerprint, model_files
+from indexer.catalog import database, schema
+from indexer.disk import DRAFT_SUFFIX, sync_folder, write_whole
+from indexer.segments.segment import DamagedSegmentError, Segment
+from indexer.segments.snapshot import Masked, Snapshot
+
+FORMAT = 1
+MARKER = "index.json"
+_LOCK = "writer.lock"
+
+
+class Store:
+    def __init__(self, folder: Path, engine: sql.Engine) -> None:
+        self.folder, self.engine = folder, engine
+        self.segments, self.models = folder / "segments", folder / "models"
+        self._snapshot: Snapshot | None = None
+        self._refreshing = threading.Lock()
+
+    @classmethod
+    def open(cls, folder: Path, database_url: str | None = None, model: Path | None = None) -> "Store":
+        """With a `model`, an index that does not exist is created."""
+        folder = Path(os.path.abspath(folder))
+        if not (folder / MARKER).exists():
+            if model is None:
+                raise TextualityError(f"No index at {folder}: run `textuality index SOURCE` first.")
+            _mark(folder, model, database_url)
+        marker = _read_marker(folder, database_url)
+        store = cls(folder, _engine(folder, database_url))
+        try:
+            store._prepare(marker["identity"], model)
+        except BaseException:
+            store.close()
+            raise
+        return store
+
+    def _prepare(self, identity: str, model: Path | None) -> None:
+        with self.engine.connect() as connection:
+            revision = database.revision(connection)
+        if revision is not None and revision > schema.REVISION:
+            raise TextualityError(f"The index at {self.folder} needs a newer Textuality.")
+        if revision is None and any(self.segments.glob("*")):
+            raise TextualityError(f"The catalog of the index at {self.folder} is missing or empty.")
+        if revision is None and model is None:
+            raise TextualityError(f"The index at {self.folder} is empty: run `textuality index`.")
+        if revision != schema.REVISION:
+            with self.writing(), self.engine.begin() as connection:
+                if model and not database.revision(connection):
+                    self.segments.mkdir(exist_ok=True)
+                    database.create(connection)
+                    head = identity, self.keep_model(model), 0, 1, 1
+                    connection.execute(schema.head.insert().values(head))
+                else:
+                    database.migrate(connection)
+        with self.engine.connect() as connection:
+            if connection.scalar(sql.select(schema.head.c.identity)) != identity:
+                raise TextualityError(f"The catalog belongs to another index than {self.folder}.")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """The system frees the lock however its holder ends."""
+        try:
+            lock = filelock.FileLock(self.folder / _LOCK, thread_local=False).acquire(timeout=1)
+        except filelock.Timeout as error:
+            raise TextualityError(
+                f"Another job is writing to the index at {self.folder}: wait until it ends."
+            ) from error
+        with lock:
+            yield
+
+    def keep(self, files: list[Path], name: str) -> str:
+        """Copy a model's files into the index, under a name that follows from their content."""
+        if not (target := self.models / name).exists():
+            shutil.rmtree(draft := self.models / f"{name}{DRAFT_SUFFIX}", ignore_errors=True)
+            draft.mkdir(parents=True)
+            for path in files:
+                write_whole(draft / path.name, path.read_bytes())
+            draft.rename(target)
+            sync_folder(self.models)
+            sync_folder(self.folder)
+        return name
+
+    def keep_model(self, model: Path) -> str:
+        return self.keep(model_files(model), fingerprint(model))
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[sql.Connection, Snapshot]]:
+        """The catalog and the segments as one commit left them, whatever a writer does since."""
+        failed_at = None
+        while True:
+            with self.engine.connect() as connection:
+                generation, model = connection.execute(
+                    sql.select(schema.head.c.generation, schema.head.c.model)
+                ).one()
+                try:
+                    snapshot = self._current(connection, generation, model)
+                except DamagedSegmentError:
+                    # A merge may have deleted the file just now; then a newer commit exists.
+                    if failed_at == generation:
+                        raise
+                    failed_at = generation
+                    continue
+                yield connection, snapshot
+                return
+
+    def _current(self, connection: sql.Connection, generation: int, model: str) -> Snapshot:
+        with self._refreshing:
+            last = self._snapshot
+            if last and last.generation == generation:
+                return last
+            known = {m.segment.path.name: m.segment for m in (last.segments if last else [])}
+            segments = [
+                Masked(known.get(name) or Segment(self.segments / name), mask)
+                for name, mask in connection.execute(schema.segments.select())
+            ]
+            same = last and last.model == model
+            lexicon = last.lexicon if last and same else Lexicon.load(self.models / model)
+            self._snapshot = Snapshot(generation, model, lexicon, segments)
+            return self._snapshot
+
+    def verified(self, connection: sql.Connection) -> tuple[list[Masked], list[str]]:
+        """The segments whose every byte is right, and the names of the others."""
+        whole, damaged = [], []
+        for name, mask in connection.execute(schema.segments.select()):
+            try:
+                # Opened twice, so that the checked pages do not stay in memory.
+                _ = Segment(self.segments / name).lists
+                whole.append(Masked(Segment(self.segments / name), mask))
+            except DamagedSegmentError:
+                damaged.append(name)
+        return whole, damaged
+
+
+def _engine(folder: Path, database_url: str | None) -> sql.Engine:
+    if database_url:
+        return database.postgresql_engine(database_url)
+    return database.sqlite_engine(folder / "catalog.sqlite")
+
+
+def _mark(folder: Path, model: Path, database_url: str | None) -> None:
+    fingerprint(model)
+    # The writer deletes what it does not know in its subfolders, so they must be its own.
+    if taken := [name for name in ("segments", "models", "catalog.sqlite") if (folder / name).exists()]:
+        raise TextualityError(f"{folder} is not an index but holds {taken[0]}: name a new folder.")
+    if database_url:
+        engine = database.postgresql_engine(database_url)
+        with engine.connect() as connection:
+            in_use = database.revision(connection)
+        engine.dispose()
+        if in_use:
+            raise TextualityError("That database is in use already: each index needs its own.")
+    folder.mkdir(parents=True, exist_ok=True)
+    catalog = "postgresql" if database_url else "sqlite"
+    marker = {"format": FORMAT, "identity": uuid.uuid4().hex, "catalog": catalog}
+    with filelock.FileLock(folder / _LOCK, timeout=10):
+        if not (folder / MARKER).exists():
+            write_whole(folder / MARKER, json.dumps(marker).encode() + b"\n")
+
+
+def _read_marker(folder: Path, database_url: str | None) -> dict[str, str]:
+    try:
+        marker = json.loads((folder / MARKER).read_bytes())
+        if marker["format"] > FORMAT:
+            raise TextualityError(f"The index at {folder} needs a newer Textuality.")
+        external = marker["catalog"] == "postgresql"
+    except (ValueError, KeyError, TypeError) as error:
+        raise TextualityError(f"{folder / MARKER} is damaged, or not Textuality's.") from error
+    if external != bool(database_url):
+        kept, step = ("PostgreSQL", "set") if external else ("SQLite", "unset")
+        raise TextualityError(f"The index at {folder} uses {kept}: {step} TEXTUALITY_DATABASE_URL.")
+    return dict(marker)

@@ -1,0 +1,1 @@
+"""Recognised text: reading the textual images, and searching what was read."""
