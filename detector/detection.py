@@ -35,14 +35,14 @@ class Detector:
     def recogniser(self) -> Recogniser:
         return Recogniser(self._recogniser_folder)
 
-    def detect(self, picture: Picture, request: Request, uri: str = "", page: int = 1) -> Detection:
+    def detect(self, picture: Picture, request: Request) -> Detection:
         lexicon = self.model.lexicon
         described = self.model.describe(picture, thorough=True)
         textuality = float(lexicon.textuality(lexicon.score(lexicon.bag(described.words))))
         lines = self._lines(picture, described, request.method) if textuality >= LEAST_TEXTUALITY else []
         return Detection(
-            uri,
-            page,
+            "",
+            1,
             picture.width,
             picture.height,
             textuality,

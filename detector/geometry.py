@@ -1,5 +1,7 @@
 """Rotated rectangles, the shape of a text line. Angles are radians, clockwise on screen."""
 
+import cmath
+import math
 from typing import NamedTuple
 
 import cv2
@@ -32,12 +34,14 @@ class Rectangle(NamedTuple):
 
     def axes(self) -> Array:
         """Unit vectors as rows: along the line, and from its top to its bottom."""
-        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
         return np.array([[cos, sin], [-sin, cos]], np.float32)
 
     def quad(self) -> Quad:
-        corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (self.length, self.height) / 2
-        return np.asarray(corners @ self.axes() + (self.x, self.y), np.float32)
+        turn, centre = cmath.rect(0.5, self.angle), complex(self.x, self.y)
+        first, second = turn * complex(self.length, self.height), turn * complex(-self.length, self.height)
+        corners = [centre - first, centre - second, centre + first, centre + second]
+        return np.array(corners, np.complex64).view(np.float32).reshape(4, 2)
 
     def local(self, points: Array) -> Array:
         """Points as (along, across) distances from the centre."""
@@ -50,6 +54,14 @@ class Rectangle(NamedTuple):
 
     def padded(self, along: float, across: float) -> "Rectangle":
         return self._replace(length=self.length + 2 * along, height=self.height + 2 * across)
+
+    def grown_over(self, other: "Rectangle") -> "Rectangle":
+        """The smallest rectangle at this angle that holds both."""
+        corners = self.local(np.vstack([self.quad(), other.quad()]))
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        x, y = (self[:2] + (low + high) / 2 @ self.axes()).tolist()
+        length, height = (high - low).tolist()
+        return Rectangle(x, y, length, height, self.angle)
 
     @property
     def area(self) -> float:

@@ -104,8 +104,9 @@ def model_files(folder: Path) -> list[Path]:
     return [folder / name for name in names]
 
 
+def digest(files: list[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
+
+
 def fingerprint(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in model_files(folder):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    return digest(model_files(folder))

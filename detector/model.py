@@ -4,7 +4,6 @@ import functools
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from detector.arrays import Array
@@ -23,7 +22,6 @@ class VisualWords(NamedTuple):
 
 class Model:
     def __init__(self, folder: Path = SHIPPED_MODEL) -> None:
-        cv2.setNumThreads(1)
         self.lexicon = Lexicon.load(folder)
         self._front_end = open_front_end(self.lexicon.features, folder)
         self._vocabulary = Vocabulary.load(folder / VOCABULARY_FILE)

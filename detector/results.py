@@ -1,6 +1,6 @@
 """What detection answers, as plain values that every interface writes out as they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -17,6 +17,16 @@ class Request:
     method: Method = Method.BEST
     read: bool = False
     explain: bool = False
+
+
+@dataclass(frozen=True)
+class Score:
+    textuality: float
+    """The probability of legible text."""
+    score: float
+    text_area: float
+    width: int
+    height: int
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,9 @@ class Detection:
     textuality: float
     lines: list[TextLine]
     words: list[TextualWord] | None = None
+
+    def at(self, uri: str, page: int) -> "Detection":
+        return replace(self, uri=uri, page=page)
 
     def row(self) -> dict[str, Any]:
         """Without the fields that were not asked for."""

@@ -35,8 +35,12 @@ class Vocabulary:
 
     def nearest(self, descriptors: Array, count: int) -> Array:
         """The closest words to each descriptor; -1 where the probed lists hold too few."""
-        faiss.omp_set_num_threads(1)  # The setting is per thread.
-        words: Array = self._index.search(np.ascontiguousarray(descriptors, np.float32), count)[1]
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)
+        try:
+            words: Array = self._index.search(np.ascontiguousarray(descriptors, np.float32), count)[1]
+        finally:
+            faiss.omp_set_num_threads(threads)
         return words
 
     def assign(self, descriptors: Array) -> Array:

@@ -135,6 +135,14 @@ class Store:
             self._snapshot = Snapshot(generation, model, lexicon, segments)
             return self._snapshot
 
+    def damaged(self) -> list[Path]:
+        with self.engine.connect() as connection:
+            suspects = self.verified(connection)[1]
+        # A running job may have merged a segment away meanwhile.
+        with self.engine.connect() as connection:
+            named = set(connection.scalars(sql.select(schema.segments.c.name)))
+        return [self.segments / name for name in suspects if name in named]
+
     def verified(self, connection: sql.Connection) -> tuple[list[Masked], list[str]]:
         """The segments whose every byte is right, and the names of the others."""
         whole, damaged = [], []

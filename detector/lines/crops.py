@@ -9,9 +9,9 @@ from detector.arrays import Array
 from detector.geometry import Rectangle, similarity
 from detector.lines.segmenter import BLOCK
 
-TEXT_HEIGHT = 20.0
+TEXT_HEIGHT = 26.0
 """How many pixels high a crop shows its smallest text."""
-TALLEST = 48.0
+TALLEST = 64.0
 MARGINS = (2.0, 1.0)
 """Along and across a line, in its heights."""
 MAX_ZOOM = 2.0

@@ -1,12 +1,13 @@
 """Text lines from point estimates, by NAPSAC and LO-RANSAC (the paper's algorithm 1).
 
-Each hypothesis is worked out in the frame of its first sample, so a line may have any direction.
-A set of samples is a row of weights, which lets one array operation fit several sets.
+Each hypothesis is worked out in the frame of its first sample, and in that sample's text heights,
+so a line may have any direction. A set of samples or inliers is a mask over the neighbourhood.
 """
 
 import math
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from detector.arrays import Array
@@ -14,17 +15,25 @@ from detector.geometry import Rectangle
 from detector.lexicon import Role
 from detector.lines.estimates import Estimates
 
-THRESHOLD = 0.6
-"""Greatest distance of an inlier from its line, in text heights; halved after the first fit."""
-EDGE_GAIN = 2
+_compiled = numba.njit(cache=True, nogil=True)
+_DRAWS, _RESAMPLINGS = 4, 5
+_EDGE_GAIN = 2
 """k of the joint cost: a top or bottom word counts as this many middle words."""
-DRAWS = 4
-RESAMPLINGS = 5
-GROUP_GAP = 0.9
-WORD_GAP = 1.8
-END_MARGIN = 0.2
-_STIFFNESS = 2.0
-"""Pulls a slope towards the words' own direction, which is all that a short word has."""
+_REACH = 120.0
+"""How far a line may run from its first sample. It keeps the work linear on a long image."""
+
+
+class Settings(NamedTuple):
+    threshold: float = 0.6
+    """Greatest distance of an inlier from its line; halved after the first fit."""
+    group_gap: float = 0.9
+    word_gap: float = 1.8
+    end_margin: float = 0.2
+    stiffness: float = 2.0
+    """Pulls a slope towards the words' own direction, which is all that a short word has."""
+
+
+SETTINGS = Settings()
 
 
 class Candidate(NamedTuple):
@@ -35,105 +44,174 @@ class Candidate(NamedTuple):
     """The angle between the top and the bottom line."""
 
 
-class _Neighbourhood:
-    """The estimates that could share a line with a seed, in its frame and in its heights."""
+class _Neighbourhood(NamedTuple):
+    """The estimates that could share a line with a seed, in order along it."""
 
-    def __init__(self, estimates: Estimates, middles: Array, seed: int) -> None:
-        self.unit = float(estimates.heights[seed])
-        self.frame = Rectangle(*middles[seed].tolist(), 0, 0, float(estimates.angles[seed]))
-        along, across = self.frame.local(middles).T / self.unit
-        near = np.flatnonzero(np.abs(across) < 1 + 0.3 * np.abs(along))
-        turn, ratio = estimates.angles[near] - self.frame.angle, estimates.heights[near] / self.unit
-        near = near[(np.cos(2 * turn) > 0.4) & (ratio > 0.45) & (ratio < 2.2)]
-        self.members = near[np.argsort(along[near], kind="stable")]
-        self.seed = int(np.flatnonzero(self.members == seed)[0])
-        self.along = along[self.members].astype(np.float64)
-        half = estimates.heights[self.members] / self.unit / 2
-        self.edges = across[self.members] + np.stack([-half, half])
-        roles = estimates.roles[self.members]
-        self.predicts = np.stack([roles != Role.BOTTOM, roles != Role.TOP])
-        self.gains = np.where(roles == Role.MIDDLE, 1, EDGE_GAIN) * estimates.priors[self.members]
-        self._moments = np.column_stack([np.ones(len(near)), self.along, self.along**2])
-        # An edge that a word does not predict still says a little, which keeps every fit defined.
-        self._trust = np.where(self.predicts, 1, 0.05) * estimates.priors[self.members]
-
-    def fit(self, samples: Array) -> tuple[Array, Array]:
-        """Least-squares intercepts and slopes of the top and bottom line, for each row."""
-        weights = samples[:, None, :] * self._trust + 1e-9
-        n, x, xx = np.moveaxis(weights @ self._moments, -1, 0)
-        y, xy = np.moveaxis((weights * self.edges) @ self._moments[:, :2], -1, 0)
-        slopes = (xy - x * y / n) / (xx - x * x / n + _STIFFNESS)
-        return (y - slopes * x) / n, slopes
-
-    def inliers(self, lines: tuple[Array, Array], threshold: float) -> Array:
-        intercepts, slopes = lines
-        errors = np.abs(intercepts[..., None] + slopes[..., None] * self.along - self.edges)
-        return np.asarray(((errors < threshold) | ~self.predicts).all(axis=1))
-
-    def connected(self, inliers: Array) -> Array:
-        """The group of inliers round the seed, joined to like groups across word gaps."""
-        chosen = np.flatnonzero(inliers)
-        group = np.zeros_like(inliers)
-        if not len(chosen):
-            return group
-        along = self.along[chosen]
-        starts = np.flatnonzero(np.diff(along, prepend=-np.inf) > GROUP_GAP)
-        ends = np.append(starts[1:], len(chosen))
-        density = (ends - starts) / (along[ends - 1] - along[starts] + 0.5)
-        joined = (
-            (along[starts[1:]] - along[ends[:-1] - 1] < WORD_GAP)
-            & (np.minimum((ends - starts)[1:], (ends - starts)[:-1]) >= 3)
-            & (np.abs(np.diff(np.log(density))) < math.log(3))
-        )
-        labels = np.repeat(np.cumsum(np.append(False, ~joined)), ends - starts)
-        group[chosen[labels == labels[np.argmin(np.abs(along))]]] = True
-        return group
-
-    def best(self, samples: Array, threshold: float) -> Array:
-        """The inliers of the sample set whose lines have the highest joint cost (equation 2)."""
-        groups = np.array([self.connected(row) for row in self.inliers(self.fit(samples), threshold)])
-        return np.asarray(groups[np.argmax(groups @ self.gains)])
-
-    def candidate(self, inliers: Array) -> Candidate:
-        [intercepts], [slopes] = self.fit(inliers[None])
-        first, last = self.along[inliers][[0, -1]]
-        middle, tilt = (first + last) / 2, math.atan(slopes.mean())
-        top, bottom = intercepts + slopes * middle
-        x, y = self.frame[:2] + self.unit * np.array([middle, (top + bottom) / 2]) @ self.frame.axes()
-        length = (last - first) / math.cos(tilt) + 2 * END_MARGIN
-        height = max(0.1, bottom - top) * math.cos(tilt)
-        box = Rectangle(x, y, length * self.unit, height * self.unit, self.frame.angle + tilt)
-        divergence = abs(math.atan(slopes[0]) - math.atan(slopes[1]))
-        return Candidate(box, self.members[inliers], float(self.gains @ inliers), divergence)
+    along: Array
+    edges: Array
+    """Each one's estimate of the top, and of the bottom."""
+    predicts: Array
+    priors: Array
+    gains: Array
 
 
-def _hypothesis(near: _Neighbourhood, rng: np.random.Generator) -> Array:
-    count = len(near.along)
-    # NAPSAC: the second sample comes from a rectangle round the first.
-    close = np.flatnonzero((np.abs(near.along) < 4) & (np.abs(near.edges.mean(axis=0)) < 0.7))
-    pairs = np.zeros((DRAWS, count), bool)
-    pairs[:, near.seed] = pairs[np.arange(DRAWS), rng.choice(close, DRAWS)] = True
-    inliers = near.best(near.best(pairs, THRESHOLD)[None], THRESHOLD / 2)
-    # Local optimisation. A long line is reached in steps, as each fit finds more of it.
-    while inliers.sum() > 2:
-        samples = inliers & (rng.random((RESAMPLINGS, count)) < 0.6)
-        samples[0] = inliers
-        improved = near.best(samples, THRESHOLD / 2)
-        if near.gains @ improved <= near.gains @ inliers:
-            break
-        inliers = improved
+@_compiled
+def _fit(near: _Neighbourhood, samples: Array, settings: Settings) -> Array:
+    """The least-squares intercept and slope of the top line, and of the bottom line."""
+    lines = np.empty((2, 2))
+    for side in range(2):
+        n, x, xx, y, xy = 1e-9, 0.0, 0.0, 0.0, 0.0
+        for i in range(len(samples)):
+            if samples[i]:
+                # An edge that a word does not predict still says a little, so every fit is defined.
+                weight = near.priors[i] * (1.0 if near.predicts[i, side] else 0.05)
+                along, edge = near.along[i], near.edges[i, side]
+                n, x, xx = n + weight, x + weight * along, xx + weight * along**2
+                y, xy = y + weight * edge, xy + weight * along * edge
+        slope = (xy - x * y / n) / (xx - x * x / n + settings.stiffness)
+        lines[side, 0], lines[side, 1] = (y - slope * x) / n, slope
+    return lines
+
+
+@_compiled
+def _inliers(near: _Neighbourhood, lines: Array, threshold: float) -> Array:
+    inliers = np.ones(len(near.along), np.bool_)
+    for i in range(len(inliers)):
+        for side in range(2):
+            error = abs(lines[side, 0] + lines[side, 1] * near.along[i] - near.edges[i, side])
+            inliers[i] &= error < threshold or not near.predicts[i, side]
     return inliers
 
 
-def vote(estimates: Estimates) -> list[Candidate]:
+@_compiled
+def _connected(near: _Neighbourhood, inliers: Array, settings: Settings) -> Array:
+    """The group of inliers round the seed, joined to like groups across word gaps."""
+    chosen, group = np.flatnonzero(inliers), np.zeros_like(inliers)
+    along = near.along[chosen]
+    centre = np.argmin(np.abs(along)) if len(along) else 0
+    first, start, last_count, last_density = 0, 0, 0, 1.0
+    for end in range(1, len(along) + 1):
+        if end < len(along) and along[end] - along[end - 1] <= settings.group_gap:
+            continue
+        count = end - start
+        density = count / (along[end - 1] - along[start] + 0.5)
+        alike = min(count, last_count) >= 3 and 1 / 3 < density / last_density < 3
+        if not (alike and along[start] - along[start - 1] < settings.word_gap):
+            if start > centre:
+                break
+            first = start
+        start, last_count, last_density = end, count, density
+    for i in chosen[first:start]:
+        group[i] = True
+    return group
+
+
+@_compiled
+def _cost(near: _Neighbourhood, inliers: Array) -> float:
+    """The joint cost of a top and a bottom line (equation 2)."""
+    return float((near.gains * inliers).sum())
+
+
+@_compiled
+def _better(
+    near: _Neighbourhood, best: Array, samples: Array, threshold: float, settings: Settings
+) -> Array:
+    found = _connected(near, _inliers(near, _fit(near, samples, settings), threshold), settings)
+    return found if _cost(near, found) > _cost(near, best) else best
+
+
+@_compiled
+def _hypothesis(near: _Neighbourhood, seed: int, settings: Settings) -> Array:
+    # NAPSAC: the second sample comes from a rectangle round the first.
+    middles = (near.edges[:, 0] + near.edges[:, 1]) / 2
+    close = np.flatnonzero((np.abs(near.along) < 4) & (np.abs(middles) < 0.7))
+    nothing = rough = np.zeros(len(middles), np.bool_)
+    for _ in range(_DRAWS):
+        pair = nothing.copy()
+        pair[seed] = pair[close[np.random.randint(len(close))]] = True  # noqa: NPY002
+        rough = _better(near, rough, pair, settings.threshold, settings)
+    # Local optimisation. A long line is reached in steps, as each fit finds more of it.
+    tight = settings.threshold / 2
+    inliers = _better(near, nothing, rough, tight, settings)
+    while inliers.sum() > 2:
+        best = _better(near, inliers, inliers, tight, settings)
+        for _ in range(_RESAMPLINGS - 1):
+            samples = inliers & (np.random.random(len(inliers)) < 0.6)  # noqa: NPY002
+            best = _better(near, best, samples, tight, settings)
+        if _cost(near, best) <= _cost(near, inliers):
+            break
+        inliers = best
+    return inliers
+
+
+@_compiled
+def _members(table: Array, seed: int, first: int, last: int) -> tuple[Array, Array]:
+    """Which rows of x, y, height and direction could join a seed; their along, top and bottom."""
+    x, y, unit, cos, sin = table[seed, 0], table[seed, 1], table[seed, 2], table[seed, 3], table[seed, 4]
+    members, places, count = np.empty(last - first, np.int64), np.empty((last - first, 3)), 0
+    for i in range(first, last):
+        dx, dy, height = (table[i, 0] - x) / unit, (table[i, 1] - y) / unit, table[i, 2] / unit
+        along, across = dx * cos + dy * sin, dy * cos - dx * sin
+        parallel = abs(table[i, 3] * cos + table[i, 4] * sin) > 0.84
+        if abs(across) < 1 + min(0.3 * abs(along), 4) and parallel and 0.45 < height < 2.2:
+            members[count], places[count, 0] = i, along
+            places[count, 1], places[count, 2] = across - height / 2, across + height / 2
+            count += 1
+    order = np.argsort(places[:count, 0])
+    return members[order], places[order]
+
+
+@_compiled
+def _line(
+    table: Array, predicts: Array, weights: Array, span: tuple[int, int, int], settings: Settings
+) -> tuple[Array, Array, float, float, float]:
+    """A seed's inliers, their two lines, where they start and end, and their cost."""
+    seed, first, last = span
+    np.random.seed(seed)  # noqa: NPY002
+    members, places = _members(table, seed, first, last)
+    own = weights[members]
+    near = _Neighbourhood(places[:, 0], places[:, 1:], predicts[members], own[:, 0], own[:, 1])
+    inliers = _hypothesis(near, np.argmax(members == seed), settings)
+    along = near.along[inliers] if inliers.any() else np.zeros(1)
+    return members[inliers], _fit(near, inliers, settings), along[0], along[-1], _cost(near, inliers)
+
+
+def _box(seed: Array, lines: Array, first: float, last: float, margin: float) -> Rectangle:
+    x, y, unit, cos, sin = seed.tolist()
+    (top, top_slope), (bottom, bottom_slope) = lines.tolist()
+    middle, tilt = (first + last) / 2, math.atan((top_slope + bottom_slope) / 2)
+    top, bottom = top + top_slope * middle, bottom + bottom_slope * middle
+    centre = complex(x, y) + unit * complex(middle, (top + bottom) / 2) * complex(cos, sin)
+    length = (last - first) / math.cos(tilt) + 2 * margin
+    height = max(0.1, bottom - top) * math.cos(tilt)
+    return Rectangle(centre.real, centre.imag, length * unit, height * unit, math.atan2(sin, cos) + tilt)
+
+
+def vote(estimates: Estimates, settings: Settings | None = None) -> list[Candidate]:
     """Unverified lines, strongest first. The same estimates always give the same lines."""
-    rng, middles = np.random.default_rng(0), estimates.middles
-    explained = np.zeros(len(middles), bool)
-    candidates = []
-    for seed in np.argsort(-estimates.priors, kind="stable"):
-        if not explained[seed]:
-            near = _Neighbourhood(estimates, middles, seed)
-            if (inliers := _hypothesis(near, rng)).any():
-                candidates.append(near.candidate(inliers))
-                explained[candidates[-1].inliers] = True
+    settings = settings or SETTINGS
+    if not len(estimates.words):
+        return []
+    middles = estimates.middles
+    longer = int(np.ptp(middles, axis=0).argmax())
+    order = np.argsort(middles[:, longer], kind="stable")
+    _, _, heights, angles, _, priors, roles = estimates.take(order)
+    table = np.column_stack([middles[order], heights, np.cos(angles), np.sin(angles)]).astype(float)
+    predicts = np.column_stack([roles != Role.BOTTOM, roles != Role.TOP])
+    weights = np.column_stack([priors, np.where(roles == Role.MIDDLE, 1.0, _EDGE_GAIN) * priors])
+    firsts, lasts = (
+        np.searchsorted(table[:, longer], table[:, longer] + side * _REACH * heights).tolist()
+        for side in (-1, 1)
+    )
+    explained, candidates = np.zeros(len(order), bool), []
+    for seed in np.argsort(-priors, kind="stable").tolist():
+        if explained[seed]:
+            continue
+        span = seed, firsts[seed], lasts[seed]
+        inliers, lines, first, last, cost = _line(table, predicts, weights, span, settings)
+        if len(inliers):
+            explained[inliers] = True
+            box = _box(table[seed], lines, first, last, settings.end_margin)
+            divergence = abs(math.atan(lines[0, 1]) - math.atan(lines[1, 1]))
+            candidates.append(Candidate(box, order[inliers], cost, divergence))
     return sorted(candidates, key=lambda candidate: -candidate.cost)

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from detector.arrays import Pixels
 from detector.errors import ImageError, TextualityError, TooLargeError
@@ -33,7 +33,7 @@ _UPRIGHT |= {7: (1, True), 8: (1, False)}
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def decoding() -> Iterator[None]:
     """Decoders raise almost any type on bad bytes. Faults of the machine pass through."""
     try:
         yield
@@ -49,7 +49,9 @@ def _decoding() -> Iterator[None]:
         raise ImageError(f"cannot be decoded: {error}") from error
 
 
-def _check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int) -> None:
+    if not width * height:
+        raise ImageError("the image has no pixels")
     if width * height > MAX_PIXELS:
         raise TooLargeError(f"{width} x {height} is more than the limit of {MAX_PIXELS:,} pixels")
 
@@ -58,11 +60,12 @@ class Document:
     """Pages count from 1. An animation or a multi-picture JPEG is one page."""
 
     page_count: int
+    media_type: str
 
     def page(self, number: int) -> Picture:
         if not 1 <= number <= self.page_count:
             raise ImageError(f"there is no page {number}: the file has {self.page_count}")
-        with _decoding():
+        with decoding():
             return self._page(number - 1)
 
     def close(self) -> None:
@@ -78,8 +81,10 @@ class _Raster(Document):
         self._image = self._open()
         self._frames = self._tiff_pages() if self._image.format == "TIFF" else [self._image.tell()]
         self.page_count = len(self._frames)
+        is_jpeg = self._image.format == "MPO"
+        self.media_type = "image/jpeg" if is_jpeg else self._image.get_format_mimetype() or "image/*"
 
-    def _open(self) -> Image.Image:
+    def _open(self) -> ImageFile.ImageFile:
         return Image.open(self._file, formats=_RASTER_FORMATS)
 
     def _tiff_pages(self) -> list[int]:
@@ -97,14 +102,14 @@ class _Raster(Document):
     def _page(self, index: int) -> Picture:
         image, frame = self._image, self._frames[index]
         image.seek(frame)
-        _check_size(*image.size)
+        check_size(*image.size)
         # Pillow turns a TIFF by itself, and so does libheif a HEIC.
         tag = 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
         turns, mirror = _UPRIGHT.get(tag, (0, False))
         width, height = image.size
 
         def decode(scale: float) -> Pixels:
-            with _decoding():
+            with decoding():
                 source = image
                 if image.format in ("JPEG", "MPO"):
                     # A JPEG can be decoded at a half, a quarter or an eighth, but only once.
@@ -121,6 +126,8 @@ class _Raster(Document):
 
 
 class _Pdf(Document):
+    media_type = "application/pdf"
+
     def __init__(self, file: BinaryIO) -> None:
         import pypdfium2
 
@@ -132,10 +139,10 @@ class _Pdf(Document):
     def _page(self, index: int) -> Picture:
         with _PDFIUM:
             width, height = (math.ceil(side * PDF_DPI / 72) for side in self._pdf.get_page_size(index))
-        _check_size(width, height)
+        check_size(width, height)
 
         def decode(scale: float) -> Pixels:
-            with _PDFIUM, _decoding():
+            with _PDFIUM, decoding():
                 page = self._pdf[index]
                 bitmap = page.render(min(1, 2 * scale) * PDF_DPI / 72, rev_byteorder=True)
                 pixels: Pixels = bitmap.to_numpy()[..., :3].copy()
@@ -159,7 +166,7 @@ def open_document(source: Path | bytes) -> Iterator[Document]:
         if size > MAX_BYTES:
             raise TooLargeError(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
         file.seek(0)
-        with _decoding():
+        with decoding():
             document = _Pdf(file) if file.read(5) == b"%PDF-" else _Raster(file)
         stack.callback(document.close)
         if document.page_count > MAX_PAGES:

@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 
 from detector.arrays import Pixels
+from detector.reading.picture import Picture
 from detector.training.truth import Region
 
 LONG_SIDE = 800
 MAX_ENLARGEMENT = 1.6
 CONFIDENT = 0.8
+_LONGEST_SIDE = 1984
 
 
 class Teacher:
@@ -38,8 +40,15 @@ class Teacher:
             }
         )
 
-    def label(self, pixels: Pixels) -> list[Region]:
-        scale = min(MAX_ENLARGEMENT, LONG_SIDE / max(pixels.shape[:2]))
+    def label_picture(self, picture: Picture) -> list[Region]:
+        """With the detail that the front end sees, which for a long image is more than usual."""
+        short, long = sorted((picture.width, picture.height))
+        pixels = picture.fitted(side := max(LONG_SIDE, min(_LONGEST_SIDE, long * 576 // short)))
+        scale = picture.width / pixels.shape[1]
+        return [replace(r, polygon=r.polygon * scale) for r in self.label(pixels, side)]
+
+    def label(self, pixels: Pixels, long_side: int = LONG_SIDE) -> list[Region]:
+        scale = min(MAX_ENLARGEMENT, long_side / max(pixels.shape[:2]))
         if min(pixels.shape[:2]) * scale < 32:
             return []
         interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC

@@ -40,12 +40,12 @@ def format_row(image: str, regions: list[Region]) -> str:
 def read_truth(path: Path) -> dict[str, list[Region]]:
     """Map each image name of a truth file to its regions."""
     truth: dict[str, list[Region]] = {}
-    for number, line in enumerate(path.read_text("utf-8-sig").split("\n"), 1):
+    for number, line in enumerate(path.read_bytes().splitlines(), 1):
         if not line.strip():
             continue
         try:
             row = json.loads(line)
-            truth.setdefault(row["image"], []).extend(
+            truth.setdefault(row["image"].replace("\\", "/").removeprefix("./"), []).extend(
                 Region(
                     np.array(region["polygon"], np.float32).reshape(4, 2),
                     bool(region.get("ignore", False)),
@@ -54,7 +54,7 @@ def read_truth(path: Path) -> dict[str, list[Region]]:
                 )
                 for region in row["regions"]
             )
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise TextualityError(
                 f'{path}, line {number}: expected {{"image": NAME, "regions": [{{"polygon": '
                 f"four [x, y] corners}}]}} ({type(error).__name__}: {error})"

@@ -6,6 +6,8 @@ import sqlalchemy as sql
 from sqlalchemy import BigInteger, Boolean, Column, Float, ForeignKey, Integer, LargeBinary, Text
 
 REVISION = "0001"
+LINE_BITS = 20
+"""A line's id is its image's, shifted by this much, plus its place in the image."""
 metadata = sql.MetaData()
 
 # SQLite makes only an INTEGER key the row's own address.
@@ -76,7 +78,7 @@ segments = sql.Table(
     "segments",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("mask", LargeBinary, nullable=False, comment="a bit for each deleted image, or empty"),
+    Column("mask", LargeBinary, nullable=False),  # A bit for each deleted image, or empty.
 )
 
 stages = sql.Table(
@@ -101,7 +103,7 @@ lines = sql.Table(
     Column("id", _Id, primary_key=True, autoincrement=False),
     Column("image_id", _Id, ForeignKey("images.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("folded", Text, nullable=False),
-    Column("pairs", Text, nullable=False, comment="letter pairs, for the full-text index"),
+    Column("pairs", Text, nullable=False),
 )
 
 for _name, _column, _rare in (

@@ -14,6 +14,8 @@ class StoppedError(Exception):
 
 @dataclass
 class Progress:
+    watched: bool = False
+    """Then the sources are listed a second time, beside the work, to tell how much is left."""
     step: str = "starting"
     done: int = 0
     """Files, archive members and later pages dealt with in this step."""
@@ -31,6 +33,8 @@ class Progress:
     warnings: list[str] = field(default_factory=list)
     incomplete: bool = False
     """Whether a source could not be listed at all."""
+    error: str | None = None
+    """Why a job in the background ended early."""
     stop: bool = False
     began: float = field(default_factory=time.monotonic)
 

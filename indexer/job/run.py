@@ -20,9 +20,10 @@ from indexer.job.changes import Changes
 from indexer.job.progress import Pace, Progress, StoppedError
 from indexer.job.recording import Recording
 from indexer.job.stages import Stage, run_stage
-from indexer.job.work import examine_all, summarise
+from indexer.job.work import examine_all
 from indexer.job.workers import Workers
 from indexer.job.writer import Writer
+from indexer.looks import Summarise
 from indexer.sources import locations
 from indexer.sources.listing import Found, Skipped, Source
 from indexer.store import Store
@@ -36,15 +37,13 @@ class Job:
     rebuild: bool = False
     retry_failed: bool = False
     stages: Sequence[Stage] = ()
-    count_first: bool = False
-    """List the sources a second time, beside the work, to tell how much is left."""
 
     def run(self, store: Store, workers: Workers, progress: Progress) -> None:
         with Writer.of(store) as writer, suppress(StoppedError):
             self._prepare(writer, progress)
             sources = self._all_sources(writer, progress)
             progress.step = "index"
-            if self.count_first:
+            if progress.watched:
                 threading.Thread(target=_count, args=(sources, progress), daemon=True).start()
             _index(sources, writer, workers, progress)
             for stage in self.stages:
@@ -110,7 +109,7 @@ def _count(sources: list[Source], progress: Progress) -> None:
 def _index(sources: list[Source], writer: Writer, workers: Workers, progress: Progress) -> None:
     pace = Pace(writer.commit, progress)
     changes = Changes(writer, progress, pace)
-    look = functools.partial(summarise, workers.share(writer.store.models / writer.model))
+    look = Summarise(workers.share(writer.store.models / writer.model))
     pending = itertools.chain.from_iterable(map(changes.pending, sources))
     recording = None
     for outcome in examine_all(workers, look, pending, pace):

@@ -25,12 +25,12 @@ class Stage(Protocol):
     name: str
     requested: bool
 
-    def prepare(self, writer: Writer, workers: Workers, settings: str | None) -> str | None:
+    def prepare(self, writer: Writer, workers: Workers, before: str | None) -> str:
         """The name of the model to use from now on. With a new one, the stage starts over."""
 
     def least_score(self, lexicon: Lexicon) -> float: ...
 
-    def look(self, store: Store, workers: Workers, model: str, settings: str) -> Callable[["Picture"], bytes]: ...
+    def look(self, store: Store, workers: Workers, words: str, own: str) -> Callable[["Picture"], bytes]: ...
 
     def keep(self, connection: sql.Connection, image: int, data: bytes) -> None:
         """Store what is derived from an image's data, in the same transaction."""
@@ -45,12 +45,10 @@ def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress
     before = stage_model(connection, stage.name)
     if before is None and not stage.requested:
         return
-    if (settings := stage.prepare(writer, workers, before)) is None:
-        return
-    if settings != before:
+    if (own := stage.prepare(writer, workers, before)) != before:
         connection.execute(results.delete().where(results.c.stage == stage.name))
         connection.execute(stages.delete().where(stages.c.name == stage.name))
-        connection.execute(stages.insert().values(name=stage.name, model=settings))
+        connection.execute(stages.insert().values(name=stage.name, model=own))
     done = sql.exists().where(results.c.image_id == images.c.id, results.c.stage == stage.name)
     least = stage.least_score(Lexicon.load(store.models / writer.model))
     todo = RECORDS.where(images.c.state == State.DONE, images.c.score >= least, ~done)
@@ -67,7 +65,7 @@ def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress
                 yield part_of(row)
 
     pace = Pace(connection.commit, progress)
-    look = stage.look(store, workers, writer.model, settings)
+    look = stage.look(store, workers, writer.model, own)
     for outcome in examine_all(workers, look, parts(), pace):
         [page] = outcome.pages
         _keep(stage, connection, ids.pop(outcome.part), page.part, page.result, progress)

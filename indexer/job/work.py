@@ -1,17 +1,16 @@
 """What a worker does with a part of a file. Heavy imports wait, so the job itself starts fast."""
 
 import functools
-import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from detector.errors import ImageError, TextualityError, cause
-from detector.summary import Summary
 from indexer.job.workers import CrashError, Workers, renew_deadline
 from indexer.sources import locations, parts
 from indexer.sources.parts import Part
 
 if TYPE_CHECKING:
+    from detector.reading.inputs import ImageLike
     from detector.reading.picture import Picture
 
 T = TypeVar("T")
@@ -89,7 +88,10 @@ def examine_all(
             yield from examine_all(workers, look, outcome.rest, waiting)
 
 
-def summarise(model: os.PathLike[str], picture: "Picture") -> Summary:
-    from detector.model import load_model
+def look_at(look: Callable[["Picture"], T], page: tuple["Part | ImageLike", int]) -> T:
+    """One page of an indexed file or of a caller's image. Its errors are raised."""
+    from detector.reading.inputs import open_picture
 
-    return load_model(os.fspath(model)).summarise(picture)
+    source, number = page
+    with open_picture(parts.content(source) if isinstance(source, Part) else source, number) as picture:
+        return look(picture)

@@ -10,7 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Future
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -22,7 +22,9 @@ Task, Result = TypeVar("Task"), TypeVar("Result")
 
 PAGE_SECONDS = 120.0
 _CHUNK_SECONDS, _LARGEST_CHUNK, _CHUNKS_AHEAD = 0.1, 32, 4
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
 # Otherwise glibc returns each image's buffers to the system, and the next one faults them in.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**27), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 _SINK = os.open(os.devnull, os.O_WRONLY)
@@ -141,6 +143,23 @@ class Workers(ABC):
                 return done
 
 
+class NoWorkers(Workers):
+    """In the caller's own process, for a job too small to be worth starting another."""
+
+    count, _crash = 1, BrokenExecutor
+
+    def _submit(self, work: Callable[[Any], Any], tasks: list[Any]) -> Any:
+        future: Future[Any] = Future()
+        future.set_result(([work(task) for task in tasks], _CHUNK_SECONDS))
+        return future
+
+    def _alone(self, work: Callable[[Any], Any], task: Any) -> Any:
+        return self._submit(work, [task])
+
+    def close(self) -> None:
+        pass
+
+
 class LocalWorkers(Workers):
     """Fresh interpreters, never forks: OpenMP, and so FAISS, can hang in a forked process."""
 
@@ -150,10 +169,13 @@ class LocalWorkers(Workers):
         # loky's count respects a container's CPU quota, as the standard library's does not.
         self.count, self._niceness = count or loky.cpu_count(), niceness
         self._pools: dict[str, loky.ProcessPoolExecutor] = {}
+        self._closed = False
         self._starting, self._quarantine = threading.Lock(), threading.Lock()
 
     def _submit(self, work: Callable[[Any], Any], tasks: list[Any], pool: str = "shared") -> Any:
         with self._starting:
+            if self._closed:
+                raise TextualityError("The workers have been stopped.")
             if pool in self._pools:
                 try:
                     return self._pools[pool].submit(run_chunk, work, tasks, self.page_seconds)
@@ -179,5 +201,6 @@ class LocalWorkers(Workers):
 
     def close(self) -> None:
         with self._starting:
+            self._closed = True
             while self._pools:
                 self._pools.popitem()[1].shutdown(kill_workers=True)

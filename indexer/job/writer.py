@@ -181,7 +181,6 @@ class Writer:
                 path.unlink()
 
     def forget_models(self) -> None:
-        """A stage's settings name the model that it uses."""
         kept = {self.model, *self.connection.scalars(sql.select(schema.stages.c.model))}
         for path in self.store.models.iterdir():
             if path.name not in kept:

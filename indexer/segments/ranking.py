@@ -84,6 +84,17 @@ def by_likeness(snapshot: Snapshot, image: int, top: int, allowed: Filter | None
     raise NotFoundError(f"There is no image {image} in the index.")
 
 
+def by_grades(snapshot: Snapshot, ids: Array, grades: Array, allowed: Filter | None = None) -> Ranking:
+    """Some images, in ascending order of id, by scores that come from elsewhere."""
+    keys = [np.zeros(0, np.uint64)]
+    for masked in snapshot.segments:
+        places = masked.segment.places_of(ids)
+        images = masked.segment.images[places[masked.live[places]]]
+        listed = images["id"][allowed(images)] if allowed else images["id"]
+        keys.append(pack(grades[np.searchsorted(ids, listed)], listed))
+    return Ranking(sum(map(len, keys)), np.sort(np.concatenate(keys)))
+
+
 def _live(
     snapshot: Snapshot, words: Array, weights: Array, top: int, allowed: Filter | None, *, cosine: bool
 ) -> Ranking:

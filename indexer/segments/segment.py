@@ -91,7 +91,7 @@ class Segment:
         own = self.images["id"]
         if not len(ids := ids[(ids >= own[0]) & (ids <= own[-1])]):
             return ids
-        places = np.searchsorted(own, ids)
+        places = np.searchsorted(own, ids.astype(np.uint32))
         return np.asarray(places[own[places] == ids])
 
     def bag(self, place: int) -> Bag:

@@ -1,0 +1,43 @@
+"""Text as it is searched: without case or accents, and as overlapping pairs of letters.
+
+Pairs find parts of words and words of two Chinese characters alike, in any full-text engine.
+"""
+
+import re
+import unicodedata
+
+_WIDE = "\u2e80-\ua4cf\uf900-\ufaff\U00020000-\U0003ffff"
+_SPACE_BY_WIDE = re.compile(f"(?<=[{_WIDE}]) (?=[{_WIDE}])")
+_ACCENTS = re.compile("[\u0300-\u036f\u064b-\u0652\u00ad\u200b-\u200f\ufeff]")
+# Letters whose accents Unicode does not split off, and the quotes that phones type.
+_PLAIN = str.maketrans("øłđħı\u2018\u2019\u201c\u201d\u2013\u2014", "oldhi''\"\"--") | {230: "ae", 339: "oe"}
+
+
+def fold(text: str) -> str:
+    split = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    plain = unicodedata.normalize("NFC", _ACCENTS.sub("", split)).translate(_PLAIN)
+    return " ".join(plain.split())
+
+
+def searchable(text: str) -> str:
+    """A line between spaces. Where it has punctuation, a copy without shows where words end."""
+    line = _SPACE_BY_WIDE.sub("", fold(text))
+    bare = " ".join("".join(" " if unicodedata.category(c)[0] in "PS" else c for c in line).split())
+    return f" {line} " if bare == line else f" {line}  {bare} "
+
+
+def is_wide(text: str) -> bool:
+    return bool(re.match(f"[{_WIDE}]", text))
+
+
+def _letter(letter: str) -> str:
+    """In ASCII letters alone, so that no tokeniser or query language reads anything into it."""
+    if "a" <= letter < "q" or "q" < letter < "z":
+        return letter
+    return "z" if letter == " " else "q" + "".join(chr(97 + int(d, 16)) for d in f"{ord(letter):x}") + "q"
+
+
+def pairs(text: str) -> list[str]:
+    """One letter alone gives the start of every pair that it opens."""
+    letters = list(map(_letter, text))
+    return [a + b for a, b in zip(letters, letters[1:], strict=False)] or letters

@@ -1,0 +1,69 @@
+"""The stage that recognises the lines of the images that rank as textual."""
+
+import functools
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sql
+
+from detector.lexicon import Lexicon, digest
+from detector.results import Request
+from indexer.catalog import schema
+from indexer.catalog.schema import LINE_BITS
+from indexer.catalog.queries import insert_rows
+from indexer.job.workers import Workers
+from indexer.job.writer import Writer
+from indexer.looks import Detect
+from indexer.segments.ranking import score_range
+from indexer.store import Store
+from indexer.text.folding import pairs, searchable
+
+if TYPE_CHECKING:
+    from detector.reading.picture import Picture
+
+NAME = "read"
+BUNDLED = "rapidocr"
+LEAST_TEXTUALITY = 0.1
+
+
+@dataclass(frozen=True)
+class Reading:
+    requested: bool = False
+    recogniser: Path | None = None
+    name: str = NAME
+
+    def prepare(self, writer: Writer, workers: Workers, before: str | None) -> str:
+        if not self.recogniser:
+            return before or BUNDLED
+        from detector.recognition import Recogniser, recogniser_files
+
+        Recogniser(self.recogniser)
+        files = recogniser_files(self.recogniser)
+        if (name := writer.store.keep(files, digest(files))) != before:
+            writer.connection.execute(schema.lines.delete())
+        return name
+
+    def least_score(self, lexicon: Lexicon) -> float:
+        return float(score_range(lexicon, LEAST_TEXTUALITY, 1)[0])
+
+    def look(self, store: Store, workers: Workers, words: str, own: str) -> Callable[["Picture"], bytes]:
+        folder = recogniser_folder(store, own)
+        recogniser = workers.share(folder) if folder else None
+        return functools.partial(_read, Detect(workers.share(store.models / words), Request(read=True), recogniser))
+
+    def keep(self, connection: sql.Connection, image: int, data: bytes) -> None:
+        texts = [(place, searchable(line["text"])) for place, line in enumerate(json.loads(data)) if line["text"]]
+        rows = [((image << LINE_BITS) + place, image, text, " ".join(pairs(text))) for place, text in texts]
+        insert_rows(connection, schema.lines, rows)
+
+
+def recogniser_folder(store: Store, name: str | None) -> Path | None:
+    return store.models / name if name and name != BUNDLED else None
+
+
+def _read(detect: Detect, picture: "Picture") -> bytes:
+    return json.dumps(detect(picture).row()["lines"]).encode()

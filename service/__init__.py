@@ -1,0 +1,1 @@
+"""The FastAPI app and its web page."""

@@ -1,0 +1,86 @@
+"""What the routes share: the index, the workers, and the queues before them."""
+
+import functools
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import anyio
+from fastapi import Depends, Request
+
+from detector import results
+from indexer.job.progress import Progress
+from indexer.job.stages import stage_model
+from indexer.job.work import look_at
+from indexer.job.workers import Workers
+from indexer.looks import Detect
+from indexer.records import Record, record
+from indexer.sources.parts import Part
+from indexer.store import Store
+from indexer.text import reading
+from service.errors import BusyError
+
+if TYPE_CHECKING:
+    from detector.reading.picture import Picture
+
+T = TypeVar("T")
+MAX_UPLOAD_BYTES = 256 * 2**20
+_HEAVY_PER_WORKER, _THUMBNAILS = 8, 64
+
+
+class Queue:
+    """A bounded number of requests, on threads of their own so that searches never wait."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.taken = size, 0
+        self._threads = anyio.CapacityLimiter(size)
+
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[None]:
+        if self.taken >= self.size:
+            raise BusyError("The service is busy: try again shortly.")
+        self.taken += 1
+        try:
+            yield
+        finally:
+            self.taken -= 1
+
+    async def run(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await anyio.to_thread.run_sync(function, *arguments, limiter=self._threads)
+
+
+@dataclass
+class Context:
+    store: Store
+    workers: Workers
+    progress: Progress | None = None
+    """Of the job that indexes in the background, if there is one."""
+    max_upload: int = MAX_UPLOAD_BYTES
+    heavy: Queue = field(init=False)
+    light: Queue = field(default_factory=lambda: Queue(_THUMBNAILS))
+
+    def __post_init__(self) -> None:
+        self.heavy = Queue(_HEAVY_PER_WORKER * self.workers.count)
+
+    def record(self, image: int) -> Record:
+        with self.store.reading() as (connection, snapshot):
+            return record(connection, snapshot, image)
+
+    def look(self, look: Callable[["Picture"], T], source: Part | bytes, page: int) -> T:
+        """In a worker, where a decoder may crash or hang without taking the service with it."""
+        return self.workers.call(functools.partial(look_at, look), (source, page))
+
+    def detect(self, request: results.Request, source: Part | bytes, page: int) -> results.Detection:
+        """With the index's own models."""
+        with self.store.reading() as (connection, snapshot):
+            recogniser = reading.recogniser_folder(self.store, stage_model(connection, reading.NAME))
+        return self.look(Detect(self.store.models / snapshot.model, request, recogniser), source, page)
+
+
+async def _context(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
+Shared = Annotated[Context, Depends(_context)]

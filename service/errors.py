@@ -1,0 +1,69 @@
+"""Every error as one JSON object with a message, and never a traceback."""
+
+import logging
+from typing import Any
+
+import sqlalchemy as sql
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from detector.errors import (
+    ImageError,
+    NotFoundError,
+    NotReadyError,
+    TextualityError,
+    TooLargeError,
+    cause,
+)
+
+_log = logging.getLogger(__name__)
+
+
+class BusyError(TextualityError):
+    pass
+
+
+class Error(BaseModel):
+    error: str
+
+
+_STATUS = {
+    BusyError: 503,
+    TooLargeError: 413,
+    ImageError: 422,
+    NotFoundError: 404,
+    NotReadyError: 409,
+    TextualityError: 400,
+}
+_UNAVAILABLE = (sql.exc.OperationalError, sql.exc.InterfaceError, sql.exc.TimeoutError)
+RESPONSES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Error}, 503: {"model": Error}}
+
+
+def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    retry = {"Retry-After": "1"} if status == 503 else {}
+    printable = message.encode(errors="backslashreplace").decode()
+    return JSONResponse({"error": printable}, status, retry | (headers or {}))
+
+
+async def _answer(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, TextualityError):
+        return refusal(next(_STATUS[kind] for kind in _STATUS if isinstance(error, kind)), str(error))
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, dict(error.headers or {}))
+    if isinstance(error, RequestValidationError):
+        return refusal(422, "; ".join(f"{e['loc'][-1]}: {e['msg']}" for e in error.errors()))
+    if isinstance(error, _UNAVAILABLE):
+        _log.warning("catalog unavailable: %s", cause(getattr(error, "orig", error)))
+        return refusal(503, "The catalog's database is not available.")
+    if isinstance(error, OSError):
+        status = 404 if isinstance(error, FileNotFoundError) else 409
+        return refusal(status, f"The image's file cannot be read now: {cause(error)}")
+    return refusal(500, "The service failed: its log has the cause.")
+
+
+def install(app: FastAPI) -> None:
+    for kind in (TextualityError, HTTPException, RequestValidationError, *_UNAVAILABLE, OSError, Exception):
+        app.add_exception_handler(kind, _answer)

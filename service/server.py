@@ -1,0 +1,77 @@
+"""Running the app: listen first, index in the background, and stop cleanly on a signal."""
+
+import logging
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+
+from detector.errors import TextualityError, cause
+from indexer.job.progress import Progress
+from indexer.looks import warm_up
+from indexer.search import Query, answer
+from service.app import create_app
+from service.context import Context
+from service.observability import JsonFormatter
+
+_log = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024)
+    except OSError as error:
+        raise TextualityError(f"Cannot listen on {host} port {port}: {cause(error)}.") from error
+
+
+def _run_job(job: Callable[[Progress], None], progress: Progress) -> None:
+    try:
+        job(progress)
+        counts = {name: getattr(progress, name) for name in ("indexed", "unchanged", "removed", "failed", "warnings")}
+        _log.info("indexing ended", extra={"fields": counts})
+    except Exception as error:
+        progress.error = cause(error)
+        _log.error("indexing failed: %s", progress.error, exc_info=not isinstance(error, TextualityError))
+    finally:
+        progress.step = "done"
+
+
+def _warm_up(context: Context) -> None:
+    """So that the first requests wait for no import. They report whatever goes wrong here."""
+    with suppress(Exception):
+        with context.store.reading() as (connection, snapshot):
+            answer(connection, snapshot, Query())
+        models = [context.store.models / snapshot.model] * context.workers.count
+        list(context.workers.map(warm_up, models))
+
+
+def serve(
+    context: Context, listener: socket.socket, token: str | None, job: Callable[[Progress], None] | None = None
+) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("service").setLevel(logging.INFO)
+    # Accepted sockets inherit this; without it, small answers wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        create_app(context, token), log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=20
+    )
+    server, progress = uvicorn.Server(config), Progress(watched=True)
+    # Having stopped, uvicorn raises the signal again for the handler that it found.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
+    threading.Thread(target=_warm_up, args=(context,), daemon=True).start()
+    background = threading.Thread(target=_run_job, args=(job, progress))
+    if job:
+        context.progress = progress
+        background.start()
+    try:
+        server.run([listener])
+    finally:
+        progress.stop = True
+        if job:
+            background.join()

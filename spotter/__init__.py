@@ -1,0 +1,1 @@
+"""Word spotting in handwriting, by example and by string."""

@@ -1,0 +1,54 @@
+"""The command line. A command imports what it needs when it runs, so `--help` is quick."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from detector.errors import TextualityError, cause
+from textuality.cli import detecting, indexing, searching, serving, training
+
+app = typer.Typer(
+    help="Find the images that show text, outline their lines, and find words in them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    serving.serve,
+    indexing.index,
+    searching.search,
+    detecting.detect,
+    indexing.status,
+    indexing.remove,
+):
+    app.command()(command)
+app.add_typer(training.app, name="train")
+
+
+def _fail(message: str) -> NoReturn:
+    from textuality.cli.terminal import say
+
+    say(message)
+    sys.exit(1)
+
+
+def main() -> None:
+    # Work is spread over processes; idle thread pools would only spin against a CPU quota.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="textuality")
+    except TextualityError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {cause(error)}" if error.filename else cause(error))
+    except Exception as error:
+        from sqlalchemy.exc import DBAPIError
+
+        if not isinstance(error, DBAPIError):
+            raise
+        _fail(f"The catalog's database failed: {cause(error.orig or error)}")

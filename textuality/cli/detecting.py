@@ -1,0 +1,119 @@
+"""The command that outlines text lines."""
+
+import functools
+import hashlib
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from detector.errors import TextualityError
+from detector.results import Detection, Method, Request
+from textuality.cli import options
+from textuality.cli.options import Format
+from textuality.cli.terminal import say
+
+if TYPE_CHECKING:
+    from indexer.job.workers import Workers
+    from indexer.looks import Detect
+    from indexer.sources.listing import Source
+
+
+class _Names:
+    """A file name for each page, after its image. Nothing that this run wrote is overwritten."""
+
+    def __init__(self, folder: Path, suffix: str) -> None:
+        self._folder, self._suffix = folder, suffix
+        self._taken: set[str] = set()
+
+    def write(self, detection: Detection, data: bytes) -> None:
+        stem = posixpath.splitext(posixpath.basename(detection.uri.partition("::")[0]))[0][:60]
+        name = stem if detection.page == 1 else f"{stem}-page{detection.page}"
+        if name.casefold() in self._taken:
+            name += "-" + hashlib.sha256(detection.uri.encode()).hexdigest()[:8]
+        self._taken.add(name.casefold())
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / (name + self._suffix)).write_bytes(data)
+
+
+def _detections(
+    sources: list["Source"], look: "Detect", workers: "Workers", draw: Path | None, failures: list[str]
+) -> Iterator[Detection]:
+    from indexer.job.work import Failure, examine_all
+    from indexer.looks import DetectAndDraw
+    from indexer.sources.listing import Found, Unreadable
+    from indexer.sources.parts import Part
+
+    def fail(uri: str, error: str) -> None:
+        failures.append(uri)
+        say(f"{uri}: {error}")
+
+    def files() -> Iterator[Part]:
+        for entry in (entry for source in sources for entry in source.entries()):
+            if isinstance(entry, Found):
+                yield Part(*entry)
+            elif isinstance(entry, Unreadable):
+                fail(entry.location, entry.error)
+
+    drawings = _Names(draw, ".lines.jpg") if draw else None
+    for outcome in examine_all(workers, DetectAndDraw(look, bool(draw)), files()):
+        for part, pages, result in outcome.pages:
+            if isinstance(result, Failure):
+                fail(part.uri + f", page {part.page}" * (pages > 1), result.error)
+                continue
+            detection = result[0].at(part.uri, part.page)
+            if drawings:
+                drawings.write(detection, result[1])
+            yield detection
+
+
+def _write_layouts(detections: Iterator[Detection], kind: Format, output: Path | None) -> None:
+    from detector.layout import alto, page_xml
+    from textuality.output import opened
+
+    layout = page_xml if kind == Format.PAGE else alto
+    if output and output.suffix.lower() != ".xml":
+        names = _Names(output, ".xml")
+        for detection in detections:
+            names.write(detection, layout(detection))
+    elif first := next(detections, None):
+        if next(detections, None):
+            raise TextualityError("Each page is a file of its own: name a folder with --output.")
+        with opened(output) as file:
+            file.write(layout(first))
+
+
+def detect(
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Files, or any other source.")],
+    method: Annotated[Method, options.setting("method", "words: by the visual words' votes alone.")] = Method.BEST,
+    model: options.Model = None,
+    workers: options.Workers = None,
+    read: options.Read = False,
+    recogniser: options.Recogniser = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the textual words and their estimates.")] = False,
+    draw: Annotated[Path | None, typer.Option(help="A folder for the images with their lines.")] = None,
+    kind: options.OutputFormat = None,
+    output: options.Output = None,
+) -> None:
+    """Outline the text lines of images."""
+    from detector.lexicon import SHIPPED_MODEL, Lexicon
+    from indexer.job.workers import LocalWorkers, NoWorkers
+    from indexer.looks import Detect
+    from indexer.sources.listing import Source
+    from indexer.sources.parts import archive_kind
+    from textuality.output import columns, write_rows
+
+    sources = [Source.named(name) for name in images]
+    Lexicon.load(model := model or SHIPPED_MODEL)
+    look = Detect(model, Request(method, read or bool(recogniser), explain), recogniser)
+    single = len(sources) == 1 and sources[0].kind == "file" and not archive_kind(sources[0].location)
+    failures: list[str] = []
+    with NoWorkers() if single and not workers else LocalWorkers(workers) as pool:
+        detections = _detections(sources, look, pool, draw, failures)
+        if kind in (Format.PAGE, Format.ALTO):
+            _write_layouts(detections, kind, output)
+        else:
+            write_rows((detection.row() for detection in detections), columns.detection(look.request), kind, output)
+    raise typer.Exit(bool(failures))

@@ -1,0 +1,49 @@
+"""The command that serves an index over HTTP."""
+
+import secrets
+import os
+from typing import Annotated
+from urllib.parse import quote
+
+from textuality.cli import options
+from textuality.cli.indexing import find_sources
+from textuality.cli.options import DEFAULT_INDEX, setting
+from textuality.cli.terminal import say
+
+
+def serve(
+    sources: options.Sources = None,
+    folder: options.IndexFolder = DEFAULT_INDEX,
+    host: Annotated[str, setting("host", "Any but a loopback address needs a token.")] = "127.0.0.1",
+    port: Annotated[int, setting("port", "0 takes any free port.", min=0, max=65535)] = 8000,
+    workers: options.Workers = None,
+    model: options.Model = None,
+    read: options.Read = False,
+    recogniser: options.Recogniser = None,
+    max_upload: Annotated[int, setting("max-upload", "The largest upload, in MiB.", min=1)] = 256,
+    create: Annotated[bool, setting("create", "Start an empty index if there is none.")] = False,
+) -> None:
+    """Serve an index and its web page, and index the sources in the background."""
+    from indexer.job.progress import Progress
+    from indexer.job.workers import LocalWorkers
+    from service import server
+    from service.context import Context
+    from service.guard import is_loopback
+    from textuality.index import Index
+
+    found = find_sources(sources, folder)
+    given = os.environ.get("TEXTUALITY_TOKEN")
+    token = given or (None if is_loopback(host) else secrets.token_urlsafe(24))
+    with (
+        server.listen(host, port) as listener,
+        Index(folder, create=create or bool(found), model=model) as index,
+        LocalWorkers(workers, niceness=5) as pool,
+    ):
+
+        def job(progress: Progress) -> None:
+            index.add(*found, read=read, recogniser=recogniser, workers=workers, progress=progress)
+
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        say(f"Serving at {address}" + (f"?token={token}" if token and not given else ""))
+        wanted = found or read or recogniser or model
+        server.serve(Context(index.store, pool, max_upload=max_upload * 2**20), listener, token, job if wanted else None)

@@ -1,0 +1,40 @@
+"""The commands that learn from the user's own images."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from textuality.cli import options
+from textuality.cli.terminal import say, showing
+
+app = typer.Typer(help="Learn from your own images.", no_args_is_help=True, rich_markup_mode=None)
+
+
+class Features(StrEnum):
+    LEARNED = "learned"
+    HESSIAN_SIFT = "hessian-sift"
+
+
+@app.command()
+def words(
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...")],
+    output: Annotated[Path, typer.Option(help="The model's folder, for --model.")],
+    features: Features = Features.LEARNED,
+    truth: Annotated[Path | None, typer.Option(help="Text regions as JSON Lines. By default RapidOCR labels.")] = None,
+    workers: options.Workers = None,
+) -> None:
+    """Learn a vocabulary, textual priors and line geometry."""
+    from indexer.job.progress import Progress
+    from indexer.job.workers import LocalWorkers
+    from indexer.sources.listing import Source
+    from indexer.training import train_words
+
+    found = [Source.named(name) for name in sources]
+    with LocalWorkers(workers) as pool, showing(Progress()) as progress:
+        lexicon, _, precision = train_words(found, output, features.value, truth, pool, progress)
+    say(
+        f"{len(lexicon.words):,} words, {lexicon.textual_count:,} of them textual, from {progress.indexed:,} images. "
+        f"Average precision on the held-out fifth, which also chose the weighting: {precision:.2f}."
+    )

@@ -1,0 +1,85 @@
+"""Score, detect and read images that are in no index."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Literal, TypeAlias, TypeVar
+
+from detector.errors import ImageError, cause
+from detector.lexicon import SHIPPED_MODEL
+from detector.reading.inputs import ImageLike
+from detector.reading.picture import Picture
+from detector.results import Detection, Method, Request, Score
+from indexer.job.work import look_at
+from indexer.job.workers import LocalWorkers, NoWorkers
+from indexer.looks import Detect, Rate
+from indexer.sources.locations import locate
+
+T = TypeVar("T")
+Folder: TypeAlias = str | os.PathLike[str] | None
+MethodName: TypeAlias = Literal["best", "words"]
+
+
+def score(image: ImageLike, *, page: int = 1, model: Folder = None) -> Score:
+    """How likely an image is to show legible text. Arrays are RGB."""
+    return look_at(Rate(_model(model)), (image, page))
+
+
+def detect(
+    image: ImageLike, *, page: int = 1, method: MethodName = "best", explain: bool = False, model: Folder = None
+) -> Detection:
+    """An image's text lines, in reading order."""
+    return _detected(Detect(_model(model), Request(Method(method), explain=explain)), image, page)
+
+
+def read(image: ImageLike, *, page: int = 1, model: Folder = None, recogniser: Folder = None) -> Detection:
+    """An image's text lines, each with its text or marked unread."""
+    return _detected(_reader(model, recogniser), image, page)
+
+
+def score_many(
+    images: Iterable[ImageLike], *, workers: int | None = None, model: Folder = None
+) -> Iterator[Score | ImageError]:
+    """In order, and lazily. An image that fails gives its error, and the others go on."""
+    return _many(functools.partial(score, model=_model(model)), images, workers)
+
+
+def detect_many(
+    images: Iterable[ImageLike], *, workers: int | None = None, method: MethodName = "best", model: Folder = None
+) -> Iterator[Detection | ImageError]:
+    return _many(functools.partial(detect, method=method, model=_model(model)), images, workers)
+
+
+def read_many(
+    images: Iterable[ImageLike], *, workers: int | None = None, model: Folder = None, recogniser: Folder = None
+) -> Iterator[Detection | ImageError]:
+    return _many(functools.partial(read, model=_model(model), recogniser=recogniser), images, workers)
+
+
+def _model(folder: Folder) -> Path:
+    return Path(folder).absolute() if folder else SHIPPED_MODEL
+
+
+def _reader(model: Folder, recogniser: Folder) -> Detect:
+    return Detect(_model(model), Request(read=True), Path(recogniser).absolute() if recogniser else None)
+
+
+def _detected(look: Callable[[Picture], Detection], image: ImageLike, page: int) -> Detection:
+    uri = locate(image) if isinstance(image, str | os.PathLike) else ""
+    return look_at(look, (image, page)).at(uri, page)
+
+
+def _attempt(work: Callable[[ImageLike], T], image: ImageLike) -> T | ImageError:
+    try:
+        return work(image)
+    except ImageError as error:
+        return error
+    except OSError as error:
+        return ImageError(cause(error))
+
+
+def _many(work: Callable[[ImageLike], T], images: Iterable[ImageLike], count: int | None) -> Iterator[T | ImageError]:
+    with NoWorkers() if count == 1 else LocalWorkers(count) as workers:
+        for _, result in workers.map(functools.partial(_attempt, work), images):
+            yield result

@@ -1,0 +1,124 @@
+"""An index: add sources to it, search it, and take images out."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self, TypeAlias
+
+from detector.lexicon import SHIPPED_MODEL
+from indexer.status import Failure, Status, failures, status
+from indexer.job.progress import Progress
+from indexer.job.run import Job, remove
+from indexer.job.workers import LocalWorkers, Workers
+from indexer.records import record
+from indexer.search import Hit, Query, answer
+from indexer.sources.listing import Source
+from indexer.store import Store
+from indexer.text.reading import Reading
+
+Name: TypeAlias = str | os.PathLike[str]
+DEFAULT_FOLDER = "textuality-index"
+
+
+class Index:
+    """With `create`, an index that does not exist is made, for `model` or the shipped one."""
+
+    def __init__(
+        self,
+        folder: Name = DEFAULT_FOLDER,
+        *,
+        create: bool = False,
+        model: Name | None = None,
+        database_url: str | None = None,
+    ) -> None:
+        self._model = Path(model) if model else None
+        url = database_url or os.environ.get("TEXTUALITY_DATABASE_URL")
+        self.store = Store.open(Path(folder), url, (self._model or SHIPPED_MODEL) if create else None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __len__(self) -> int:
+        with self.store.reading() as (_, snapshot):
+            return snapshot.size
+
+    def __getitem__(self, image: int) -> Hit:
+        with self.store.reading() as (connection, snapshot):
+            return record(connection, snapshot, image).hit
+
+    def add(
+        self,
+        *sources: Name | Source,
+        read: bool = False,
+        recogniser: Name | None = None,
+        rebuild: bool = False,
+        retry_failed: bool = False,
+        workers: int | None = None,
+        cluster: str | None = None,
+        progress: Progress | None = None,
+    ) -> Progress:
+        """Bring the index up to date with these sources or, without any, with all that it has."""
+        job = Job(
+            [source if isinstance(source, Source) else Source.named(source) for source in sources],
+            self._model,
+            rebuild,
+            retry_failed,
+            [Reading(read or bool(recogniser), Path(recogniser) if recogniser else None)],
+        )
+        with _workers(workers, cluster) as pool:
+            job.run(self.store, pool, progress := progress or Progress())
+        return progress
+
+    def search(
+        self,
+        text: str | None = None,
+        *,
+        limit: int = 20,
+        offset: int = 0,
+        textuality: float = 0.0,
+        max_textuality: float = 1.0,
+        max_text_area: float = 1.0,
+        words: int | None = None,
+        like: int | None = None,
+        folder: Name | None = None,
+    ) -> list[Hit]:
+        """The most textual images first, or the best for `text`, `words` or `like`."""
+        place = None if folder is None else os.fspath(folder)
+        bounds = textuality, max_textuality, max_text_area
+        return list(self.stream(Query(limit, offset, *bounds, words, like, text, place)))
+
+    def stream(self, query: Query) -> Iterator[Hit]:
+        """Any number of hits in constant memory, all from one state of the index."""
+        with self.store.reading() as (connection, snapshot):
+            yield from answer(connection, snapshot, query).hits
+
+    def remove(self, *what: int | Name) -> int:
+        """Take out images by id, and files, folders or sources by name. The files stay."""
+        ids = [item for item in what if isinstance(item, int)]
+        return remove(self.store, ids, [item for item in what if not isinstance(item, int)])
+
+    def status(self) -> Status:
+        with self.store.reading() as (connection, snapshot):
+            return status(connection, snapshot)
+
+    def failures(self) -> Iterator[Failure]:
+        with self.store.engine.connect() as connection:
+            yield from failures(connection)
+
+    def damaged(self) -> list[Path]:
+        """Read every segment, and name those whose checksums are wrong."""
+        return self.store.damaged()
+
+
+def _workers(count: int | None, cluster: str | None) -> Workers:
+    if cluster:
+        from indexer.job.cluster import ClusterWorkers
+
+        return ClusterWorkers(cluster)
+    return LocalWorkers(count)
