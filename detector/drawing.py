@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from detector.arrays import Pixels
+from detector.geometry import check_box
 from detector.reading.picture import Picture
 from detector.results import Detection
 
@@ -14,6 +15,14 @@ _LINE, _TOP, _BOTTOM, _WORD = (0, 220, 90), (255, 40, 40), (40, 110, 255), (255,
 def jpeg(pixels: Pixels, quality: int = 85) -> bytes:
     bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def cut(picture: Picture, box: tuple[int, int, int, int]) -> Pixels:
+    left, top, right, bottom = box
+    check_box(box, picture.width, picture.height)
+    scale = min(1, _LONGEST_DRAWING / max(right - left, bottom - top))
+    width, height = (max(1, round(side * scale)) for side in (right - left, bottom - top))
+    return picture.view(np.array([[1, 0, -left], [0, 1, -top]]) * float(scale), width, height)
 
 
 def drawn(picture: Picture, detection: Detection) -> Pixels:

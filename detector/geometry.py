@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from detector.arrays import Array, Quad
+from detector.errors import TextualityError
 
 
 class Rectangle(NamedTuple):
@@ -66,6 +67,11 @@ class Rectangle(NamedTuple):
     @property
     def area(self) -> float:
         return self.length * self.height
+
+
+def check_box(box: tuple[int, int, int, int], width: int, height: int) -> None:
+    if not (0 <= box[0] < box[2] <= width and 0 <= box[1] < box[3] <= height):
+        raise TextualityError(f"The box must be x1,y1,x2,y2 within {width} x {height} pixels.")
 
 
 def shared_area(first: Quad, second: Quad) -> float:

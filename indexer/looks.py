@@ -70,6 +70,16 @@ class Thumbnail:
         return jpeg(picture.fitted(self.long_side))
 
 
+@dataclass(frozen=True)
+class Cut:
+    box: tuple[int, int, int, int]
+
+    def __call__(self, picture: "Picture") -> bytes:
+        from detector.drawing import cut, jpeg
+
+        return jpeg(cut(picture, self.box))
+
+
 def warm_up(model: Folder) -> None:
     """Load the networks and the compiled voting, by detecting one word."""
     import cv2

@@ -12,7 +12,7 @@ from service import errors
 from service.context import Context
 from service.guard import Guard
 from service.observability import Metrics, Observer
-from service.routes import detection, images, search, status
+from service.routes import detection, images, search, spotting, status
 
 _WEB = Path(__file__).parent / "web"
 _PAGE_POLICY = "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; frame-ancestors 'none'"
@@ -24,7 +24,7 @@ def create_app(context: Context, token: str | None = None) -> FastAPI:
         title="Textuality", version=metadata.version("textuality"), redoc_url=None, responses=errors.RESPONSES
     )
     app.state.context, app.state.metrics = context, Metrics()
-    for routes in (search, detection, images, status):
+    for routes in (search, detection, spotting, images, status):
         app.include_router(routes.router)
     app.mount("/web", StaticFiles(directory=_WEB))
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import anyio
@@ -23,6 +24,7 @@ from service.errors import BusyError
 
 if TYPE_CHECKING:
     from detector.reading.picture import Picture
+    from spotter.finder import Finder
 
 T = TypeVar("T")
 MAX_UPLOAD_BYTES = 256 * 2**20
@@ -56,12 +58,19 @@ class Context:
     workers: Workers
     progress: Progress | None = None
     """Of the job that indexes in the background, if there is one."""
+    spotter: Path | None = None
     max_upload: int = MAX_UPLOAD_BYTES
     heavy: Queue = field(init=False)
     light: Queue = field(default_factory=lambda: Queue(_THUMBNAILS))
 
     def __post_init__(self) -> None:
         self.heavy = Queue(_HEAVY_PER_WORKER * self.workers.count)
+
+    @functools.cached_property
+    def finder(self) -> "Finder":
+        from spotter.finder import Finder
+
+        return Finder(self.store, self.workers, self.spotter)
 
     def record(self, image: int) -> Record:
         with self.store.reading() as (connection, snapshot):

@@ -11,6 +11,7 @@ from detector.errors import ImageError, NotFoundError, NotReadyError, Textuality
 if TYPE_CHECKING:
     from detector.results import Detection, Score, TextLine
     from indexer.search import Hit
+    from spotter.rows import Spot
     from textuality.images import detect, detect_many, read, read_many, score, score_many
     from textuality.index import Index
 
@@ -22,6 +23,7 @@ __all__ = [
     "NotFoundError",
     "NotReadyError",
     "Score",
+    "Spot",
     "TextLine",
     "TextualityError",
     "TooLargeError",
@@ -32,7 +34,7 @@ __all__ = [
     "score",
     "score_many",
 ]
-_HOMES = {"Index": "textuality.index", "Hit": "indexer.search"}
+_HOMES = {"Index": "textuality.index", "Hit": "indexer.search", "Spot": "spotter.rows"}
 _HOMES |= dict.fromkeys(("Detection", "Score", "TextLine"), "detector.results")
 
 

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from detector.lexicon import SHIPPED_MODEL
 from indexer.status import Failure, Status, failures, status
@@ -15,13 +16,22 @@ from indexer.search import Hit, Query, answer
 from indexer.sources.listing import Source
 from indexer.store import Store
 from indexer.text.reading import Reading
+from spotter.rows import Box, Spot
+from spotter.stage import Spotting
+
+if TYPE_CHECKING:
+    from detector.reading.inputs import ImageLike
+    from spotter.finder import Finder
 
 Name: TypeAlias = str | os.PathLike[str]
 DEFAULT_FOLDER = "textuality-index"
 
 
 class Index:
-    """With `create`, an index that does not exist is made, for `model` or the shipped one."""
+    """With `create`, an index that does not exist is made, for `model` or the shipped one.
+
+    `spotter` is another index of the same hand, or its `spotter.npz`, to spot strings with.
+    """
 
     def __init__(
         self,
@@ -29,8 +39,10 @@ class Index:
         *,
         create: bool = False,
         model: Name | None = None,
+        spotter: Name | None = None,
         database_url: str | None = None,
     ) -> None:
+        self._spotter = Path(spotter) if spotter else None
         self._model = Path(model) if model else None
         url = database_url or os.environ.get("TEXTUALITY_DATABASE_URL")
         self.store = Store.open(Path(folder), url, (self._model or SHIPPED_MODEL) if create else None)
@@ -57,6 +69,7 @@ class Index:
         *sources: Name | Source,
         read: bool = False,
         recogniser: Name | None = None,
+        spot: bool = False,
         rebuild: bool = False,
         retry_failed: bool = False,
         workers: int | None = None,
@@ -69,7 +82,7 @@ class Index:
             self._model,
             rebuild,
             retry_failed,
-            [Reading(read or bool(recogniser), Path(recogniser) if recogniser else None)],
+            [Reading(read or bool(recogniser), Path(recogniser) if recogniser else None), Spotting(spot)],
         )
         with _workers(workers, cluster) as pool:
             job.run(self.store, pool, progress := progress or Progress())
@@ -89,14 +102,35 @@ class Index:
         folder: Name | None = None,
     ) -> list[Hit]:
         """The most textual images first, or the best for `text`, `words` or `like`."""
-        place = None if folder is None else os.fspath(folder)
         bounds = textuality, max_textuality, max_text_area
-        return list(self.stream(Query(limit, offset, *bounds, words, like, text, place)))
+        return list(self.stream(Query(limit, offset, *bounds, words, like, text, _place(folder))))
 
     def stream(self, query: Query) -> Iterator[Hit]:
         """Any number of hits in constant memory, all from one state of the index."""
         with self.store.reading() as (connection, snapshot):
             yield from answer(connection, snapshot, query).hits
+
+    @cached_property
+    def _finder(self) -> "Finder":
+        from spotter.finder import Finder
+
+        return Finder(self.store, hand_file=self._spotter)
+
+    def spot_text(self, word: str, *, limit: int = 20, folder: Name | None = None) -> list[Spot]:
+        """Where a word is written. Needs `train_spotter` first."""
+        return self._finder.by_string(word, limit, _place(folder))
+
+    def spot_image(self, crop: "ImageLike", *, limit: int = 20, folder: Name | None = None) -> list[Spot]:
+        """Where the word that a crop shows is written."""
+        return self._finder.by_example(crop, limit, _place(folder))
+
+    def spot_box(self, image: int, box: Box, *, limit: int = 20, folder: Name | None = None) -> list[Spot]:
+        """Where the word in a box of an indexed page is written."""
+        return self._finder.by_box(image, box, limit, _place(folder))
+
+    def train_spotter(self, *annotations: Name) -> tuple[int, int]:
+        """Learn the hand from PAGE XML, ALTO or CSV. Gives how many annotations were used, of all."""
+        return self._finder.train([Path(name) for name in annotations])
 
     def remove(self, *what: int | Name) -> int:
         """Take out images by id, and files, folders or sources by name. The files stay."""
@@ -114,6 +148,10 @@ class Index:
     def damaged(self) -> list[Path]:
         """Read every segment, and name those whose checksums are wrong."""
         return self.store.damaged()
+
+
+def _place(folder: Name | None) -> str | None:
+    return None if folder is None else os.fspath(folder)
 
 
 def _workers(count: int | None, cluster: str | None) -> Workers:

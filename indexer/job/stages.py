@@ -64,14 +64,14 @@ def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress
                 ids[part_of(row)] = last = row.id
                 yield part_of(row)
 
-    pace = Pace(connection.commit, progress)
+    pace = Pace(writer.commit, progress)
     look = stage.look(store, workers, writer.model, own)
     for outcome in examine_all(workers, look, parts(), pace):
         [page] = outcome.pages
         _keep(stage, connection, ids.pop(outcome.part), page.part, page.result, progress)
         progress.done += 1
         pace()
-    connection.commit()
+    writer.commit()
 
 
 def _keep(stage: Stage, connection: sql.Connection, image: int, part: Part, result: bytes | Failure, progress: Progress) -> None:

@@ -1,5 +1,6 @@
 """Text lines, of an upload or of an indexed image."""
 
+import base64
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -8,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from detector import results
 from detector.results import Detection, Method
+from indexer.looks import Thumbnail
 from service import uploads
 from service.context import Shared
 
@@ -25,6 +27,7 @@ class Options(BaseModel):
 
 class UploadOptions(Options):
     page: int = Field(1, ge=1)
+    preview: bool = Field(False, description="Add the page as a JPEG data URL.")
 
 
 @router.post("/detect", response_model=Detection, openapi_extra=uploads.BODY)
@@ -33,7 +36,11 @@ async def detect(context: Shared, request: Request, options: Annotated[UploadOpt
     async with context.heavy.place():
         image, options = await uploads.upload(request, context.max_upload, options)
         detection = await context.heavy.run(context.detect, options.request(), image, options.page)
-    return JSONResponse(detection.at("upload", options.page).row())
+        row = detection.at("upload", options.page).row()
+        if options.preview:
+            pixels = await context.heavy.run(context.look, Thumbnail(2400), image, options.page)
+            row["preview"] = "data:image/jpeg;base64," + base64.b64encode(pixels).decode()
+    return JSONResponse(row)
 
 
 @router.get("/images/{image}/lines", response_model=Detection)

@@ -9,12 +9,14 @@ from urllib.parse import quote
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import FileResponse
 
-from indexer.looks import Thumbnail
+from indexer.looks import Cut, Thumbnail
 from indexer.search import Hit
 from indexer.sources import parts
 from service.context import Context, Shared
+from spotter.rows import parse_box
 
 router = APIRouter(prefix="/images/{image}", tags=["images"])
+BOX = r"^[0-9]{1,7}(,[0-9]{1,7}){3}$"
 JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 
 
@@ -60,3 +62,12 @@ async def thumbnail(
             return Response(status_code=304, headers=headers)
         pixels = await context.light.run(context.look, Thumbnail(size), part, part.page)
     return Response(pixels, headers=headers, media_type="image/jpeg")
+
+
+@router.get("/crop", response_class=Response, responses=JPEG)
+async def crop(context: Shared, image: int, box: Annotated[str, Query(pattern=BOX)]) -> Response:
+    """A box of the page, such as a hit of word spotting."""
+    async with context.light.place():
+        _, part = await context.light.run(context.record, image)
+        pixels = await context.light.run(context.look, Cut(parse_box(box)), part, part.page)
+    return Response(pixels, media_type="image/jpeg")

@@ -22,6 +22,7 @@ for command in (
     indexing.index,
     searching.search,
     detecting.detect,
+    searching.spot,
     indexing.status,
     indexing.remove,
 ):

@@ -44,6 +44,7 @@ def index(
     cluster: Annotated[str | None, options.setting("cluster", "A Dask scheduler's address.")] = None,
     read: options.Read = False,
     recogniser: options.Recogniser = None,
+    spot: options.Spot = False,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Index all again, with --model or the shipped one.")] = False,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try the failed files again.")] = False,
 ) -> None:
@@ -57,6 +58,7 @@ def index(
             *found,
             read=read,
             recogniser=recogniser,
+            spot=spot,
             rebuild=rebuild,
             retry_failed=retry_failed,
             workers=workers,

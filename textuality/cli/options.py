@@ -30,6 +30,8 @@ Model = Annotated[Path | None, setting("model", "A folder that `train words` wro
 Recogniser = Annotated[Path | None, setting("recogniser", "A folder with a PP-OCR recognition model.")]
 Workers = Annotated[int | None, setting("workers", "Worker processes. By default, one a core.", min=1)]
 Read = Annotated[bool, setting("read", "Recognise the text too.")]
+Spot = Annotated[bool, setting("spot", "Prepare the pages for word spotting too.")]
+Spotter = Annotated[Path | None, setting("spotter", "Another index of this hand, or its spotter.npz.")]
 Sources = Annotated[
     list[str] | None,
     typer.Argument(metavar="[SOURCE]...", help="Folders, files, globs, lists, zip or tar archives, URLs."),

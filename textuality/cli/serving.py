@@ -20,6 +20,8 @@ def serve(
     model: options.Model = None,
     read: options.Read = False,
     recogniser: options.Recogniser = None,
+    spot: options.Spot = False,
+    spotter: options.Spotter = None,
     max_upload: Annotated[int, setting("max-upload", "The largest upload, in MiB.", min=1)] = 256,
     create: Annotated[bool, setting("create", "Start an empty index if there is none.")] = False,
 ) -> None:
@@ -41,9 +43,9 @@ def serve(
     ):
 
         def job(progress: Progress) -> None:
-            index.add(*found, read=read, recogniser=recogniser, workers=workers, progress=progress)
+            index.add(*found, read=read, recogniser=recogniser, spot=spot, workers=workers, progress=progress)
 
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         say(f"Serving at {address}" + (f"?token={token}" if token and not given else ""))
-        wanted = found or read or recogniser or model
-        server.serve(Context(index.store, pool, max_upload=max_upload * 2**20), listener, token, job if wanted else None)
+        wanted = found or read or recogniser or spot or model
+        server.serve(Context(index.store, pool, spotter=spotter, max_upload=max_upload * 2**20), listener, token, job if wanted else None)

@@ -38,3 +38,17 @@ def words(
         f"{len(lexicon.words):,} words, {lexicon.textual_count:,} of them textual, from {progress.indexed:,} images. "
         f"Average precision on the held-out fifth, which also chose the weighting: {precision:.2f}."
     )
+
+
+@app.command()
+def spotter(
+    annotations: Annotated[list[Path], typer.Argument(help="PAGE XML, ALTO or CSV files, or folders of them.")],
+    index: options.IndexFolder = options.DEFAULT_INDEX,
+) -> None:
+    """Learn a hand from transcribed words or lines, for `spot --text`."""
+    from textuality.index import Index
+
+    with Index(index) as opened:
+        used, given = opened.train_spotter(*annotations)
+    left = f" The other {given - used:,} have no letters, or no writing under them." if used < given else ""
+    say(f"Learned the hand from {used:,} annotations.{left}")

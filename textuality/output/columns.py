@@ -20,6 +20,7 @@ HIT: Columns = {
     "key": str,
 }
 TEXT_HIT: Columns = HIT | {"lines": [{"polygon": _POLYGON, "score": float, "text": str}]}
+SPOT: Columns = {"id": int, "uri": str, "page": int, "box": [int], "score": float}
 FAILURE: Columns = {"uri": str, "page": int, "error": str}
 STATUS: Columns = {
     **dict.fromkeys(("images", "with_text", "failed", "segments", "textual_words"), int),

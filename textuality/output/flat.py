@@ -42,6 +42,8 @@ def write_csv(rows: Iterable[Row], columns: Columns, file: IO[str]) -> None:
 def _table_cell(name: str, value: Any) -> str:
     if name == "polygon":
         return " ".join(f"{x:.0f},{y:.0f}" for x, y in value) if value else "no lines"
+    if name == "box":
+        return ",".join(map(str, value))
     if isinstance(value, float):
         return f"{value:.3f}"
     return printable("" if value is None else str(value))

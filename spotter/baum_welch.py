@@ -1,0 +1,80 @@
+"""Character Bag-of-Features HMMs, trained by Baum-Welch on whole words or lines."""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from detector.arrays import Array
+from spotter.grid import BREAK
+
+_SHARP_ROUNDS, _ROUNDS = 8, 12
+_NEIGHBOURS = 24
+_SAY = 0.25
+"""Neighbouring frames and rows see the same ink, so each output counts for less than it claims."""
+
+
+class Sequence(NamedTuple):
+    words: Array
+    states: Array
+
+
+@numba.njit(cache=True, nogil=True)
+def _occupancy(likelihoods: Array, stays: Array) -> Array:
+    """Forward-backward: the probability of each state in each frame. A state may be skipped."""
+    count, states = likelihoods.shape
+    ways = np.stack((stays, (1 - stays) * 0.9, (1 - stays) * 0.1))
+    forward, backward = np.zeros((count, states)), np.zeros((count, states))
+    forward[0, 0], forward[0, 1] = likelihoods[0, 0], 0.1 * likelihoods[0, 1]
+    backward[-1, -1], backward[-1, -2] = 1, 0.1
+    for frame in range(1, count):
+        back = count - 1 - frame
+        for state in range(states):
+            for jump in range(min(3, states - state)):
+                to, way = state + jump, ways[jump, state]
+                forward[frame, to] += forward[frame - 1, state] * way * likelihoods[frame, to]
+                backward[back, state] += backward[back + 1, to] * way * likelihoods[back + 1, to]
+        forward[frame] /= forward[frame].sum() + 1e-300
+        backward[back] /= backward[back].sum() + 1e-300
+    both = forward * backward
+    return both / (both.sum(axis=1).reshape(-1, 1) + 1e-300)
+
+
+@numba.njit(cache=True, nogil=True)
+def _count(counts: Array, words: Array, states: Array, occupancy: Array) -> None:
+    for frame in range(len(words)):
+        for place in np.flatnonzero(occupancy[frame] > 1e-3):
+            for row in range(words.shape[1]):
+                counts[row, words[frame, row], states[place]] += occupancy[frame, place]
+
+
+def _spreading(centroids: Array, neighbours: int) -> Array:
+    """How a count for one word is shared with the words that look like it."""
+    lengths = np.square(centroids).sum(axis=1)
+    distances = np.maximum(lengths[:, None] + lengths - 2 * centroids @ centroids.T, 0)
+    reach = np.partition(distances, min(neighbours, len(centroids) - 1), axis=1)[:, min(neighbours, len(centroids) - 1)]
+    shares = np.exp(-3 * distances / (reach + 1e-6))
+    return np.asarray(shares / shares.sum(axis=0), np.float32)
+
+
+def train(sequences: list[Sequence], state_count: int, centroids: Array) -> tuple[Array, Array, list[Array]]:
+    """Log output ratios by row, word and state; each state's mean frames; each frame's place."""
+    rows, size = sequences[0].words.shape[1], len(centroids)
+    table, durations = np.zeros((rows, BREAK + 1, state_count), np.float32), np.full(state_count, 1.5)
+    visits = np.bincount(np.concatenate([s.states for s in sequences]), minlength=state_count)
+    # Broad at first, so that no state learns a wrong start by heart.
+    broad, sharp = _spreading(centroids, 8 * _NEIGHBOURS), _spreading(centroids, _NEIGHBOURS)
+    for turn in range(_ROUNDS):
+        counts, places = np.zeros_like(table), []
+        for words, states in sequences:
+            outputs = table[np.arange(rows)[:, None], words[..., None], states].sum(axis=1, dtype=float)
+            stays = np.clip(1 - 1 / durations[states], 0.15, 0.9)
+            occupancy = _occupancy(np.exp(_SAY * outputs), stays)
+            _count(counts, words, states, occupancy)
+            places.append(occupancy.argmax(axis=1))
+        durations = (counts[0].sum(axis=0) + 1.5) / (visits + 1)
+        smooth = (sharp if turn >= _SHARP_ROUNDS else broad) @ counts[:, :size]
+        usual = (smooth.sum(axis=2, keepdims=True) + 1e-3) / smooth[0].sum()
+        own = (smooth + 10 * usual) / (smooth.sum(axis=1, keepdims=True) + 10)
+        table[:, :size] = np.log(0.95 * own / usual + 0.05)
+    return table, durations, places

@@ -1,0 +1,90 @@
+"""Viterbi decoding of a left-to-right Bag-of-Features HMM.
+
+`table[row, word, state]` is a log output probability, and `moves` those of the three ways into a
+state. No score is above 0.
+"""
+
+import numba
+import numpy as np
+
+from detector.arrays import Array
+
+_compiled = numba.njit(cache=True, nogil=True, fastmath=True)
+IMPOSSIBLE = np.float32(-1e9)
+
+
+@_compiled
+def _step(before: Array, output: Array, moves: Array, after: Array) -> None:
+    """A state is reached by staying, from the last, or through the last within one frame.
+
+    Scores and outputs begin with two places for the entry, so that no state is a special case.
+    """
+    stay, advance, skip = moves[0], moves[1], moves[2]
+    for j in range(len(stay)):
+        best = max(before[j + 2] + stay[j], before[j + 1] + advance[j], before[j] + skip[j] + output[j + 1])
+        after[j + 2] = best + output[j + 2]
+
+
+@_compiled
+def _outputs(table: Array, words: Array, output: Array) -> None:
+    own = output[2:]
+    own[:] = 0
+    for row in range(len(words)):
+        weights = table[row, words[row]]
+        for j in range(len(own)):
+            own[j] += weights[j]
+
+
+@_compiled
+def decode(table: Array, moves: Array, words: Array) -> Array:
+    """For each frame, the score of the best path that ends there. It may start anywhere."""
+    before = np.full(table.shape[2] + 2, IMPOSSIBLE)
+    before[1] = 0
+    after, output, scores = before.copy(), np.zeros_like(before), np.empty(len(words), np.float32)
+    for frame in range(len(words)):
+        _outputs(table, words[frame], output)
+        _step(before, output, moves, after)
+        before, after = after, before
+        scores[frame] = before[-1]
+    return scores
+
+
+@_compiled
+def trace(outputs: Array, moves: Array) -> tuple[float, Array]:
+    """The best path's score, and the last frame of each of its states, for frames x 2 + states."""
+    count, states = outputs.shape[0], outputs.shape[1] - 2
+    scores = np.full((count + 1, states + 2), IMPOSSIBLE)
+    scores[:, 1] = 0
+    for frame in range(count):
+        _step(scores[frame], outputs[frame], moves, scores[frame + 1])
+    frame, j = int(np.argmax(scores[1:, -1])), states - 1
+    score, frames = scores[frame + 1, -1], np.zeros(states, np.int64)
+    frames[j] = frame
+    while j >= 0 and frame >= 0:
+        before = scores[frame]
+        stay, advance = before[j + 2] + moves[0, j], before[j + 1] + moves[1, j]
+        skip = before[j] + moves[2, j] + outputs[frame, j + 1]
+        if max(advance, skip) > stay:
+            if skip > advance:
+                j -= 1
+                frames[j] = frame
+            j -= 1
+            if j >= 0:
+                frames[j] = max(0, frame - 1)
+        frame -= 1
+    return float(score), frames
+
+
+@_compiled
+def align(table: Array, moves: Array, words: Array, ends: Array) -> Array:
+    """For paths that end at these frames, the last frame of each state."""
+    states = table.shape[2]
+    frames = np.empty((len(ends), states), np.int64)
+    for path, end in enumerate(ends):
+        first = max(0, end - 3 * states)
+        outputs = np.zeros((end + 1 - first, states + 2), np.float32)
+        for frame in range(first, end + 1):
+            _outputs(table, words[frame], outputs[frame - first])
+        outputs[:-1, -1] = IMPOSSIBLE
+        frames[path] = first + trace(outputs, moves)[1]
+    return frames
