@@ -25,8 +25,8 @@ class Word(NamedTuple):
     text: str
 
 
-def words() -> list[Word]:
-    with (DATA / "washington" / "words.csv").open() as file:
+def words(table: Path = DATA / "washington" / "words.csv") -> list[Word]:
+    with table.open(encoding="utf-8") as file:
         return [Word(image, tuple(map(int, box)), text) for image, *box, text in list(csv.reader(file))[1:]]
 
 
@@ -55,12 +55,12 @@ def show(name: str, rows: list[tuple[float, float, float]]) -> float:
     return float(np.mean(rows, axis=0)[0])
 
 
-def by_example(index: Index, every: int) -> tuple[float, float]:
+def by_example(index: Index, every: int, truth: list[Word], folder: Path = PAGES) -> tuple[float, float]:
     places, with_own, others, seconds = defaultdict(list), [], [], []
-    for word in words():
+    for word in truth:
         places[word.text].append(word)
-    pages = {path.name: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in PAGES.iterdir()}
-    for word in words()[::every]:
+    pages = {path.name: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in folder.glob("*.jpg")}
+    for word in truth[::every]:
         x1, y1, x2, y2 = word.box
         began = time.perf_counter()
         spots = index.spot_image(pages[word.image][y1:y2, x1:x2], limit=1000)
@@ -126,7 +126,7 @@ def main() -> None:
         with one_core():
             report("indexing, one core", run("index", PAGES, "--spot", "--index", f"{name}/all") / 20, "s a page")
         with Index(f"{name}/all") as index:
-            by_example(index, every)
+            by_example(index, every, words())
             for few in (False, True):
                 by_string(index, Path(name), few)
 

@@ -14,9 +14,9 @@ from spotter.matching import Found, Paths, best_paths, boxed, with_break
 from spotter.patches import Page, candidates
 
 MOST_STATES = 600
-MOVES = (-0.6, 0.0, -0.4)
-ROW_WEIGHTS = (0.5, 1, 1, 1, 0.5)
-FARTHEST = 1.2
+MOVES = (-0.2, 0.0, -0.4)
+ROW_WEIGHTS = (0.2, 0.7, 1, 0.7, 0.2)
+FARTHEST = 0.7
 """Beyond this squared distance all words are equally unlikely, so one blot spoils no match."""
 EXPANSION, _BASELINE_RANK = 3, 30
 _CROP_BIAS = 0.8
@@ -71,11 +71,13 @@ def _usable(examples: list[Example | None], width: float) -> list[Example]:
     return usable
 
 
-def _table(means: Array, weights: Array, centroids: Array) -> Array:
+def _table(means: Array, weights: Array, codebook: Codebook) -> Array:
     """One example cannot fill a histogram, so each word counts by its nearness to the state's mean."""
+    centroids = codebook.centroids
     distances = centroids @ (-2 * means.transpose(1, 2, 0))
     distances += np.square(centroids).sum(axis=1)[:, None] + np.square(means).sum(axis=2).T[:, None]
-    return with_break(np.minimum(distances, FARTHEST, out=distances) * -weights.T[:, None])
+    np.minimum(distances, FARTHEST, out=distances)
+    return with_break(distances * -weights.T[:, None])
 
 
 def _expanded(means: Array, paths: Paths, words: Array, centroids: Array) -> Array:
@@ -90,7 +92,7 @@ def spot(examples: list[Example], pages: list[Page], codebook: Codebook, frequen
     trials = []
     for example in examples:
         means, states = example.descriptors @ codebook.projection, len(example.descriptors)
-        table, moves = _table(means, example.weights, codebook.centroids), np.repeat(np.float32(MOVES)[:, None], states, 1)
+        table, moves = _table(means, example.weights, codebook), np.repeat(np.float32(MOVES)[:, None], states, 1)
         patches = candidates(pages, table, states, frequencies)
         paths = best_paths(table, moves, patches, states, _BASELINE_RANK)
         # At the right scale the best matches stand out most from the rest.
@@ -99,5 +101,5 @@ def spot(examples: list[Example], pages: list[Page], codebook: Codebook, frequen
     _, example, means, moves, patches, paths = min(trials, key=lambda trial: trial[0])
     if len(paths.scores):
         means = _expanded(means, paths, patches.words, codebook.padded())
-        paths = best_paths(_table(means, example.weights, codebook.centroids), moves, patches, len(means), count)
+        paths = best_paths(_table(means, example.weights, codebook), moves, patches, len(means), count)
     return boxed(patches, paths.frames, example.margins, np.exp(paths.scores / example.weights.sum()))

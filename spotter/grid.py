@@ -14,6 +14,7 @@ from detector.vocabulary import Vocabulary, learn_centroids
 from spotter import features, script
 
 WORDS, DIMENSIONS = 4096, 40
+WHITENING = 0.25
 BREAK = WORDS
 """The word that ends a ridge. No path passes it."""
 _MOST_PIXELS, _MOST_ENLARGEMENT, _FIRST_LOOK_PIXELS = 16e6, 3.0, 2e6
@@ -30,8 +31,10 @@ class Codebook:
 
     @classmethod
     def learn(cls, descriptors: Array) -> "Codebook":
-        _, axes = np.linalg.eigh(descriptors.T @ descriptors)
-        projection = np.ascontiguousarray(axes[:, -DIMENSIONS:], np.float32)
+        spreads, axes = np.linalg.eigh(descriptors.T @ descriptors / len(descriptors))
+        # Partly whitened: what all strokes have in common should not decide a match.
+        axes = axes[:, -DIMENSIONS:] * np.maximum(spreads[-DIMENSIONS:], 1e-4) ** -WHITENING
+        projection = (axes * np.linalg.norm(descriptors) / np.linalg.norm(descriptors @ axes)).astype(np.float32)
         size = min(WORDS - 128, len(descriptors) // 8 + 1)
         return cls(projection, *learn_centroids(descriptors @ projection, size, seed=0))
 
@@ -54,7 +57,7 @@ class Codebook:
 
     def descriptors(self) -> Array:
         """Each word as a descriptor, which means the same in every index."""
-        return np.asarray(self.padded() @ self.projection.T)
+        return np.asarray(self.padded() @ np.linalg.pinv(self.projection))
 
 
 class Grid(NamedTuple):

@@ -20,7 +20,7 @@ from detector.training.network.targets import TEXT_WEIGHT, Line, grid, targets
 
 ROUND = 500
 """Steps between checkpoints. Each step has its own seed, so resuming changes nothing."""
-_HARD_NEGATIVES = 8000
+_MINED_PHOTOS, _HARD_NEGATIVES = 300, 8000
 _log = logging.getLogger(__name__)
 
 
@@ -110,7 +110,7 @@ def fit(
                 optimiser.zero_grad()
         sampler.rng.seed(f"{seed}/mining/{last}")
         with torch.autocast("cpu", enabled=bfloat16):
-            mined = _mine(copy.deepcopy(network).eval(), sampler, 300)
+            mined = _mine(copy.deepcopy(network).eval(), sampler, _MINED_PHOTOS)
         hard_negatives = (hard_negatives + mined)[-_HARD_NEGATIVES:]
         saved = {
             "network": network.state_dict(),
