@@ -5,9 +5,12 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import httpx
+import numpy as np
 
 DATA = Path(os.environ.get("TEXTUALITY_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PHOTOS = DATA / "photos" / "images"
@@ -33,9 +36,53 @@ def one_core() -> Iterator[None]:
 def run(*arguments: object) -> float:
     """The seconds that a whole command takes."""
     began = time.perf_counter()
-    subprocess.run([*COMMAND, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        check=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
     return time.perf_counter() - began
 
 
 def report(name: str, value: float, unit: str = "") -> None:
-    print(f"{name:<66} {value:>10,.{0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 3}f} {unit}", flush=True)
+    print(
+        f"{name:<66} {value:>10,.{0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 3}f} {unit}",
+        flush=True,
+    )
+
+
+def milliseconds(action: Callable[[], object], times: int = 9, quantile: float = 0.5) -> float:
+    action()
+    seconds = []
+    for _ in range(times):
+        began = time.perf_counter()
+        action()
+        seconds.append(time.perf_counter() - began)
+    return 1e3 * float(np.quantile(seconds, quantile))
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+@contextmanager
+def serving(log, *arguments, environment=None):
+    """A client of a real server, with the server's process as `client.process`."""
+    with log.open("w") as file:
+        command = [*COMMAND, "serve", "--port", "0", *map(str, arguments)]
+        process = subprocess.Popen(command, stderr=file, env=os.environ | (environment or {}))
+    try:
+        eventually(lambda: "\n" in log.read_text())
+        address = log.read_text().split("\n")[0].removeprefix("Serving at ")
+        with httpx.Client(base_url=address, timeout=90, trust_env=False) as client:
+            client.process = process
+            assert client.get("/healthz").is_success
+            yield client
+    finally:
+        process.terminate()
+        process.wait(60)

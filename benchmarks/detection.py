@@ -25,11 +25,16 @@ SETS = {"td500": (td500, 736), "icdar2013": (deteval, 512)}
 
 
 def ours(path: Path, method: str = "best", model: Path | None = None) -> list[np.ndarray]:
-    return [np.array(line.polygon) for line in textuality.detect(path, method=method, model=model).lines]
+    return [
+        np.array(line.polygon) for line in textuality.detect(path, method=method, model=model).lines
+    ]
 
 
 def truth_of(name: str) -> Truth:
-    return {DATA / name / "images" / image: regions for image, regions in read_truth(DATA / name / "truth.jsonl").items()}
+    return {
+        DATA / name / "images" / image: regions
+        for image, regions in read_truth(DATA / name / "truth.jsonl").items()
+    }
 
 
 def timed(detect: Lines, paths: list[Path]) -> tuple[list[list[np.ndarray]], float]:
@@ -47,18 +52,27 @@ def scored(detect: Lines, truth: Truth, scorer: Scorer) -> tuple[Tally, float]:
 def false_lines(detect: Lines) -> tuple[float, float]:
     labels = photo_labels()
     found, milliseconds = timed(detect, [PHOTOS / name for name in labels])
-    return np.mean([bool(lines) for lines, text in zip(found, labels.values(), strict=True) if not text]), milliseconds
+    return np.mean(
+        [bool(lines) for lines, text in zip(found, labels.values(), strict=True) if not text]
+    ), milliseconds
 
 
 def dense_scenes(folder: Path, kind: str, count: int = 12, seed: int = 0) -> Truth:
     """Many lines, 10 to 18 px high, in fonts that training left out."""
     rng, truth = random.Random(seed), {}
     size = {"page": (1240, 1754), "screenshot": (1920, 1080), "sign": (1280, 720)}[kind]
-    for number, name in enumerate(rng.sample([n for n, text in photo_labels().items() if not text], count)):
+    for number, name in enumerate(
+        rng.sample([n for n, text in photo_labels().items() if not text], count)
+    ):
         ground = cv2.resize(cv2.imread(str(PHOTOS / name)), size, interpolation=cv2.INTER_CUBIC)
         style = Style(kind, rng.uniform(12, 15), 0, 170)
-        pixels, regions = render(ground, style, lambda: typeset("latin", rng, lines=3, held_out=True), rng, 40)
-        cv2.imwrite(str(path := folder / f"{kind}{number}.png"), degrade(pixels, rng) if kind == "sign" else pixels)
+        pixels, regions = render(
+            ground, style, lambda: typeset("latin", rng, lines=3, held_out=True), rng, 40
+        )
+        cv2.imwrite(
+            str(path := folder / f"{kind}{number}.png"),
+            degrade(pixels, rng) if kind == "sign" else pixels,
+        )
         truth[path] = regions
     return truth
 
@@ -78,15 +92,28 @@ def main() -> None:
     voting = functools.partial(ours, method="words", model=model)
     with one_core(), tempfile.TemporaryDirectory() as folder:
         for name, (scorer, side) in SETS.items():
-            others = {} if model else {f"RapidOCR {side}": Peer(side, tuned=True).lines, "best": ours}
+            others = (
+                {} if model else {f"RapidOCR {side}": Peer(side, tuned=True).lines, "best": ours}
+            )
             _compare(name, truth_of(name), scorer, others | {"words": voting})
         if model:
             return
-        (theirs, their_time), (share, own_time) = false_lines(Peer(736, tuned=True).lines), false_lines(ours)
+        (theirs, their_time), (share, own_time) = (
+            false_lines(Peer(736, tuned=True).lines),
+            false_lines(ours),
+        )
         report(f"photos, RapidOCR 736 ({their_time:.0f} ms): text-free with a line", theirs)
-        report(f"photos, best ({own_time:.0f} ms, time {own_time / their_time:.2f}): text-free with a line", share)
+        report(
+            f"photos, best ({own_time:.0f} ms, time {own_time / their_time:.2f}): text-free with a line",
+            share,
+        )
         for kind in ("page", "screenshot", "sign"):
-            _compare(f"dense {kind}", dense_scenes(Path(folder), kind), td500, {"RapidOCR 1280": Peer(1280, tuned=True).lines, "best": ours})
+            _compare(
+                f"dense {kind}",
+                dense_scenes(Path(folder), kind),
+                td500,
+                {"RapidOCR 1280": Peer(1280, tuned=True).lines, "best": ours},
+            )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,9 @@ LATIN, CYRILLIC = "aeinorstuldhcmgpbkwy", "аеиноуртслвкмдпябг�
 _EM = 48
 
 
-def _written(word: str, font: ImageFont.FreeTypeFont, unsteadiness: float, rng: np.random.Generator) -> Array:
+def _written(
+    word: str, font: ImageFont.FreeTypeFont, unsteadiness: float, rng: np.random.Generator
+) -> Array:
     """No two are the same: each has its own width, slant, pen and tremor."""
     canvas = Image.new("L", (int(font.getlength(word)) + _EM, 2 * _EM))
     ImageDraw.Draw(canvas).text((_EM // 2, 1.3 * _EM), word, 255, font, anchor="ls")
@@ -29,12 +31,24 @@ def _written(word: str, font: ImageFont.FreeTypeFont, unsteadiness: float, rng: 
 
 
 def write_manuscript(
-    folder: Path, font_file: Path, alphabet: str, scales: list[float], lines: int = 24, unsteadiness: float = 2.2
+    folder: Path,
+    font_file: Path,
+    alphabet: str,
+    scales: list[float],
+    lines: int = 24,
+    unsteadiness: float = 2.2,
 ) -> Path:
     """A page for each scale, and the table of their words, whose path is returned."""
-    rng, choose, font = np.random.default_rng(0), random.Random(0), ImageFont.truetype(font_file, _EM)
+    rng, choose, font = (
+        np.random.default_rng(0),
+        random.Random(0),
+        ImageFont.truetype(font_file, _EM),
+    )
     weights = [1 / (rank + 3) for rank in range(len(alphabet))]
-    words = ["".join(choose.choices(alphabet, weights, k=choose.randint(2, 5 + rank // 40))) for rank in range(240)]
+    words = [
+        "".join(choose.choices(alphabet, weights, k=choose.randint(2, 5 + rank // 40)))
+        for rank in range(240)
+    ]
     folder.mkdir(parents=True, exist_ok=True)
     rows = [("image", "x1", "y1", "x2", "y2", "text")]
     for number, scale in enumerate(scales):
@@ -51,8 +65,18 @@ def write_manuscript(
                 box = np.array([x + 12, top + 20, x + ink.shape[1] - 12, top + 82]) * scale
                 rows.append((f"page{number}.jpg", *box.astype(int).tolist(), word))
                 x += ink.shape[1] - choose.randint(16, 32)
-        paper = 215 + cv2.resize(rng.normal(0, 8, (9, 7)), page.shape[::-1]) + rng.normal(0, 4, page.shape)
-        pixels = cv2.resize((paper * (1 - 0.8 * page)).clip(0, 255).astype(np.uint8), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        paper = (
+            215
+            + cv2.resize(rng.normal(0, 8, (9, 7)), page.shape[::-1])
+            + rng.normal(0, 4, page.shape)
+        )
+        pixels = cv2.resize(
+            (paper * (1 - 0.8 * page)).clip(0, 255).astype(np.uint8),
+            None,
+            fx=scale,
+            fy=scale,
+            interpolation=cv2.INTER_AREA,
+        )
         cv2.imwrite(str(folder / f"page{number}.jpg"), pixels)
     with (table := folder / "words.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)

@@ -9,8 +9,17 @@ from rapidocr import RapidOCR
 
 from detector.arrays import Array
 
-_COMMON = {"Global.use_cls": False, "Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": 1}
-_TUNED = {"Global.use_rec": False, "Det.use_dilation": False, "Det.unclip_ratio": 1.5, "Det.box_thresh": 0.6}
+_COMMON = {
+    "Global.use_cls": False,
+    "Global.log_level": "error",
+    "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+}
+_TUNED = {
+    "Global.use_rec": False,
+    "Det.use_dilation": False,
+    "Det.unclip_ratio": 1.5,
+    "Det.box_thresh": 0.6,
+}
 
 
 class Peer:
@@ -18,7 +27,10 @@ class Peer:
 
     def __init__(self, long_side: int | None = None, *, tuned: bool = False) -> None:
         capped = {"Det.limit_side_len": 32} if long_side else {}
-        self._ocr, self._long_side = RapidOCR(params=_COMMON | capped | (_TUNED if tuned else {})), long_side
+        self._ocr, self._long_side = (
+            RapidOCR(params=_COMMON | capped | (_TUNED if tuned else {})),
+            long_side,
+        )
         cv2.setNumThreads(1)
 
     def _run(self, path: Path) -> tuple[Any, float]:
@@ -33,9 +45,18 @@ class Peer:
 
     def texts(self, path: Path) -> list[tuple[str, float]]:
         result, _ = self._run(path)
-        return list(zip(getattr(result, "txts", None) or (), getattr(result, "scores", None) or (), strict=False))
+        return list(
+            zip(
+                getattr(result, "txts", None) or (),
+                getattr(result, "scores", None) or (),
+                strict=False,
+            )
+        )
 
 
 def text_score(texts: list[tuple[str, float]]) -> float:
     """Its best confidence in three or more letters or digits, which is how the labels were made."""
-    return max((score * (1 if sum(map(str.isalnum, text)) >= 3 else 0.3) for text, score in texts), default=0)
+    return max(
+        (score * (1 if sum(map(str.isalnum, text)) >= 3 else 0.3) for text, score in texts),
+        default=0,
+    )

@@ -14,13 +14,24 @@ def _save(figure: Figure, name: str) -> None:
     figure.savefig(_FOLDER / name, dpi=110, bbox_inches="tight")
 
 
-def quality_against_time(ours: tuple[float, float], peer: dict[int | None, tuple[float, float]]) -> None:
+def quality_against_time(
+    ours: tuple[float, float], peer: dict[int | None, tuple[float, float]]
+) -> None:
     axes = (figure := Figure((6.4, 3.6))).subplots()
-    axes.plot(*zip(*sorted(peer.values()), strict=True), "o-", color=_PEER, label="RapidOCR, by long side")
+    axes.plot(
+        *zip(*sorted(peer.values()), strict=True), "o-", color=_PEER, label="RapidOCR, by long side"
+    )
     axes.plot(*ours, "o", color=_OURS, markersize=9, label="Textuality")
     for side, point in peer.items():
-        axes.annotate(f"{side} px" if side else "defaults", point, (6, -11), textcoords="offset points")
-    axes.set(xscale="log", xlabel="milliseconds a photo, one core", ylabel="average precision", ylim=(0.5, 1.01))
+        axes.annotate(
+            f"{side} px" if side else "defaults", point, (6, -11), textcoords="offset points"
+        )
+    axes.set(
+        xscale="log",
+        xlabel="milliseconds a photo, one core",
+        ylabel="average precision",
+        ylim=(0.5, 1.01),
+    )
     axes.legend(frameon=False, loc="lower left")
     _save(figure, "quality-against-time.png")
 
@@ -28,6 +39,12 @@ def quality_against_time(ours: tuple[float, float], peer: dict[int | None, tuple
 def lines_against_rank(counts: list[int], width: int = 26) -> None:
     axes = (figure := Figure((6.4, 3.2))).subplots()
     starts = np.arange(0, len(counts), width)
-    axes.bar(starts + 1, [np.mean(counts[start : start + width]) for start in starts], width - 2, align="edge", color=_OURS)
+    axes.bar(
+        starts + 1,
+        [np.mean(counts[start : start + width]) for start in starts],
+        width - 2,
+        align="edge",
+        color=_OURS,
+    )
     axes.set(xlabel="rank", ylabel="mean number of detected lines")
     _save(figure, "lines-against-rank.png")

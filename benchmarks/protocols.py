@@ -44,9 +44,15 @@ def _overlaps(
     found = [shape(np.asarray(line, np.float32)) for line in lines]
     ignored = [shape(region.polygon) for region in truth if region.ignore]
     true = [shape(region.polygon) for region in truth if not region.ignore]
-    found = [f for f in found if all(shared_area(f, i) <= inside * cv2.contourArea(f) for i in ignored)]
-    shared = np.array([[shared_area(t, f) for f in found] for t in true]).reshape(len(true), len(found))
-    true_areas, found_areas = (np.array([cv2.contourArea(q) + 1e-9 for q in qs]) for qs in (true, found))
+    found = [
+        f for f in found if all(shared_area(f, i) <= inside * cv2.contourArea(f) for i in ignored)
+    ]
+    shared = np.array([[shared_area(t, f) for f in found] for t in true]).reshape(
+        len(true), len(found)
+    )
+    true_areas, found_areas = (
+        np.array([cv2.contourArea(q) + 1e-9 for q in qs]) for qs in (true, found)
+    )
     return shared, true_areas[:, None], found_areas[None]
 
 

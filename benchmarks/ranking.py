@@ -17,7 +17,7 @@ from detector.training.truth import read_truth
 from indexer.text.folding import fold
 from textuality import Hit, Index, detect_many
 
-RECOMMENDED_WORDS = 8000
+RECOMMENDED_WORDS = 2600
 
 
 def relevance(hits: list[Hit]) -> np.ndarray:
@@ -48,15 +48,24 @@ def _large_photos(folder: Path) -> None:
     for number, path in enumerate(sorted((DATA / "td500" / "images").iterdir())[::8]):
         pixels = cv2.resize(cv2.imread(str(path)), (4000, 3000), interpolation=cv2.INTER_CUBIC)
         noise = np.random.default_rng(number).integers(0, 9, (3000, 4000, 1), np.uint8).repeat(3, 2)
-        cv2.imwrite(str(folder / f"{number}.jpg"), cv2.add(pixels, noise), [cv2.IMWRITE_JPEG_QUALITY, 92])
+        cv2.imwrite(
+            str(folder / f"{number}.jpg"), cv2.add(pixels, noise), [cv2.IMWRITE_JPEG_QUALITY, 92]
+        )
         for copy in range(7):
             (folder / f"{number}-{copy}.jpg").symlink_to(folder / f"{number}.jpg")
     paths, began = list(folder.iterdir()), time.perf_counter()
     for path in paths:
         cv2.imread(str(path))
     decoding = time.perf_counter() - began
-    report(f"12 megapixels ({paths[0].stat().st_size / 1e6:.1f} MB): OpenCV's decoding", 1e3 * decoding / len(paths), "ms")
-    report("12 megapixels: indexing against that", run("index", folder, "--index", f"{folder}-index") / decoding)
+    report(
+        f"12 megapixels ({paths[0].stat().st_size / 1e6:.1f} MB): OpenCV's decoding",
+        1e3 * decoding / len(paths),
+        "ms",
+    )
+    report(
+        "12 megapixels: indexing against that",
+        run("index", folder, "--index", f"{folder}-index") / decoding,
+    )
 
 
 def _found(index: Index, word: str) -> list[str]:
@@ -65,11 +74,22 @@ def _found(index: Index, word: str) -> list[str]:
 
 def icdar_search(index: Index) -> tuple[float, float]:
     """The share of true words that find their image, and of those queries whose first hit is right."""
-    truth = {name: [fold(r.text) for r in regions if not r.ignore] for name, regions in read_truth(DATA / "icdar2013" / "truth.jsonl").items()}
-    queries = [(name, word) for name, texts in truth.items() for text in texts for word in re.findall(r"[a-z]{4,}", text)]
+    truth = {
+        name: [fold(r.text) for r in regions if not r.ignore]
+        for name, regions in read_truth(DATA / "icdar2013" / "truth.jsonl").items()
+    }
+    queries = [
+        (name, word)
+        for name, texts in truth.items()
+        for text in texts
+        for word in re.findall(r"[a-z]{4,}", text)
+    ]
     answers = [_found(index, word) for _, word in queries]
     found = np.mean([name in names for (name, _), names in zip(queries, answers, strict=True)])
-    right = [bool(names) and word in " ".join(truth[names[0]]) for (_, word), names in zip(queries, answers, strict=True)]
+    right = [
+        bool(names) and word in " ".join(truth[names[0]])
+        for (_, word), names in zip(queries, answers, strict=True)
+    ]
     return float(found), float(np.mean(right))
 
 
@@ -78,7 +98,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         run("detect", PHOTOS, "--workers", 1)
         with one_core():
-            ours = 1e3 * np.median([run("index", PHOTOS, "--index", f"{name}/{n}") for n in range(3)]) / count
+            ours = (
+                1e3
+                * np.median([run("index", PHOTOS, "--index", f"{name}/{n}") for n in range(3)])
+                / count
+            )
             peers = {side: _peer(side) for side in (None, 736, 512, 384, 256)}
             reading = 1e3 * run("index", PHOTOS, "--read", "--index", f"{name}/read") / count
             _large_photos(Path(name, "large"))
@@ -95,17 +119,29 @@ def main() -> None:
         with Index(f"{name}/icdar", create=True) as index:
             index.add(DATA / "icdar2013" / "images", read=True)
             found, right = icdar_search(index)
-    for what, value in {"AP": precision, "calibration error": error, f"AP of words={RECOMMENDED_WORDS}": live}.items():
+    for what, value in {
+        "AP": precision,
+        "calibration error": error,
+        f"AP of words={RECOMMENDED_WORDS}": live,
+    }.items():
         report(what, value)
     report("indexing, the whole command", ours, "ms a photo")
     for side, (milliseconds, peer_precision, _) in peers.items():
-        report(f"RapidOCR at {side or 'defaults'}: AP {peer_precision:.3f}, {milliseconds:.1f} ms", milliseconds / ours, "times ours")
+        report(
+            f"RapidOCR at {side or 'defaults'}: AP {peer_precision:.3f}, {milliseconds:.1f} ms",
+            milliseconds / ours,
+            "times ours",
+        )
     report("index --read against RapidOCR's defaults", peers[None][0] / reading, "times as fast")
     report(f"of RapidOCR's {len(confident)} confident words, those that find their image", recall)
     report("of ICDAR 2013's words, those that find their image", found)
     report("of those queries, those whose first hit shows the word", right)
-    plots.quality_against_time((ours, precision), {side: values[:2] for side, values in peers.items()})
-    plots.lines_against_rank([len(found.lines) for found in detect_many(hit["uri"] for hit in hits)])
+    plots.quality_against_time(
+        (ours, precision), {side: values[:2] for side, values in peers.items()}
+    )
+    plots.lines_against_rank(
+        [len(found.lines) for found in detect_many(hit["uri"] for hit in hits)]
+    )
 
 
 if __name__ == "__main__":

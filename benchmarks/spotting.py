@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import shutil
 import tempfile
 import time
 from collections import defaultdict
@@ -27,15 +26,28 @@ class Word(NamedTuple):
 
 def words(table: Path = DATA / "washington" / "words.csv") -> list[Word]:
     with table.open(encoding="utf-8") as file:
-        return [Word(image, tuple(map(int, box)), text) for image, *box, text in list(csv.reader(file))[1:]]
+        return [
+            Word(image, tuple(map(int, box)), text)
+            for image, *box, text in list(csv.reader(file))[1:]
+        ]
 
 
 def matches(spots: list[Spot], occurrences: list[Word], least: float = 0.5) -> np.ndarray:
     """For each hit, the occurrence that it is the first to match, or -1."""
-    found, true = np.array([s["box"] for s in spots]).reshape(-1, 4), np.array([w.box for w in occurrences])
-    sides = np.minimum(found[:, None, 2:], true[:, 2:]) - np.maximum(found[:, None, :2], true[:, :2])
-    shared, (a, b) = sides.clip(0).prod(axis=2), ((x[:, 2:] - x[:, :2]).prod(axis=1) for x in (found, true))
-    same = np.array([Path(s["uri"]).name for s in spots], str)[:, None] == np.array([w.image for w in occurrences])
+    found, true = (
+        np.array([s["box"] for s in spots]).reshape(-1, 4),
+        np.array([w.box for w in occurrences]),
+    )
+    sides = np.minimum(found[:, None, 2:], true[:, 2:]) - np.maximum(
+        found[:, None, :2], true[:, :2]
+    )
+    shared, (a, b) = (
+        sides.clip(0).prod(axis=2),
+        ((x[:, 2:] - x[:, :2]).prod(axis=1) for x in (found, true)),
+    )
+    same = np.array([Path(s["uri"]).name for s in spots], str)[:, None] == np.array(
+        [w.image for w in occurrences]
+    )
     iou, result = shared / (a[:, None] + b - shared) * same, np.full(len(spots), -1)
     for hit in np.flatnonzero(iou.max(axis=1) > least):
         if iou[hit].max() > least:
@@ -46,20 +58,30 @@ def matches(spots: list[Spot], occurrences: list[Word], least: float = 0.5) -> n
 
 def measures(matched: np.ndarray, total: int) -> tuple[float, float, float]:
     """Strict AP, the slides' AP, which divides by those found, and recall."""
-    return average_precision(matched >= 0, total), average_precision(matched >= 0), (matched >= 0).sum() / total
+    return (
+        average_precision(matched >= 0, total),
+        average_precision(matched >= 0),
+        (matched >= 0).sum() / total,
+    )
 
 
 def show(name: str, rows: list[tuple[float, float, float]]) -> float:
-    for what, value in zip(("mAP", "lenient mAP", "mean recall"), np.mean(rows, axis=0), strict=True):
+    for what, value in zip(
+        ("mAP", "lenient mAP", "mean recall"), np.mean(rows, axis=0), strict=True
+    ):
         report(f"{name}: {what}", value)
     return float(np.mean(rows, axis=0)[0])
 
 
-def by_example(index: Index, every: int, truth: list[Word], folder: Path = PAGES) -> tuple[float, float]:
+def by_example(
+    index: Index, every: int, truth: list[Word], folder: Path = PAGES
+) -> tuple[float, float]:
     places, with_own, others, seconds = defaultdict(list), [], [], []
     for word in truth:
         places[word.text].append(word)
-    pages = {path.name: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in folder.glob("*.jpg")}
+    pages = {
+        path.name: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in folder.glob("*.jpg")
+    }
     for word in truth[::every]:
         x1, y1, x2, y2 = word.box
         began = time.perf_counter()
@@ -70,12 +92,19 @@ def by_example(index: Index, every: int, truth: list[Word], folder: Path = PAGES
         if len(same) > 1:
             others.append(measures(matched[matched != same.index(word)], len(same) - 1))
     report("by example: median query", 1e3 * np.median(seconds), "ms")
-    return show(f"by example, {len(with_own)} queries", with_own), show("by example, others only", others)
+    return show(f"by example, {len(with_own)} queries", with_own), show(
+        "by example, others only", others
+    )
 
 
 def by_string(index: Index, folder: Path, few: bool, folds: int = 4) -> float:
     """Five consecutive pages are tested and the others train or, with `few`, the reverse."""
-    names, rows, seconds, training = sorted(path.name for path in PAGES.iterdir()), defaultdict(list), [], []
+    names, rows, seconds, training = (
+        sorted(path.name for path in PAGES.iterdir()),
+        defaultdict(list),
+        [],
+        [],
+    )
     for fold in range(folds):
         tested = [name for name in names if (name in names[5 * fold : 5 * fold + 5]) != few]
         with (table := folder / "training.csv").open("w", newline="") as file:
@@ -124,7 +153,11 @@ def main() -> None:
     every = parser.parse_args().every
     with tempfile.TemporaryDirectory() as name:
         with one_core():
-            report("indexing, one core", run("index", PAGES, "--spot", "--index", f"{name}/all") / 20, "s a page")
+            report(
+                "indexing, one core",
+                run("index", PAGES, "--spot", "--index", f"{name}/all") / 20,
+                "s a page",
+            )
         with Index(f"{name}/all") as index:
             by_example(index, every, words())
             for few in (False, True):

@@ -8,8 +8,9 @@ import numpy as np
 from detector.arrays import Array
 from detector.geometry import Rectangle
 from detector.lexicon import Role
-from detector.lines.estimates import Estimates, point_estimates
-from detector.lines.line import Line, facing, reading_order
+from detector.lines.direction import Direction
+from detector.lines.estimates import point_estimates
+from detector.lines.line import Line, reading_order
 from detector.lines.refiner import LEAST_PRIOR, Refiner
 from detector.lines.verification import verified
 from detector.lines.voting import vote
@@ -35,11 +36,19 @@ class Detector:
     def recogniser(self) -> Recogniser:
         return Recogniser(self._recogniser_folder)
 
+    @functools.cached_property
+    def _direction(self) -> Direction:
+        return Direction(lambda: self.recogniser)
+
     def detect(self, picture: Picture, request: Request) -> Detection:
         lexicon = self.model.lexicon
-        described = self.model.describe(picture, thorough=True)
+        described = self.model.describe(picture)
         textuality = float(lexicon.textuality(lexicon.score(lexicon.bag(described.words))))
-        lines = self._lines(picture, described, request.method) if textuality >= LEAST_TEXTUALITY else []
+        lines = (
+            self._lines(picture, described, request.method)
+            if textuality >= LEAST_TEXTUALITY
+            else []
+        )
         return Detection(
             "",
             1,
@@ -51,22 +60,25 @@ class Detector:
         )
 
     def _lines(self, picture: Picture, described: VisualWords, method: Method) -> list[Line]:
-        estimates: Estimates
         if method == Method.WORDS:
             estimates = point_estimates(*described, self.model.lexicon)
             lines = verified(vote(estimates), estimates, described.frames)
         else:
             estimates = point_estimates(*described, self.model.lexicon, LEAST_PRIOR)
             lines = self._refiner.lines(picture, estimates)
-        return reading_order(facing(lines, estimates.middles, estimates.angles))
+        return reading_order(self._direction.faced(picture, lines)) if lines else []
 
     def _result(self, picture: Picture, line: Line, read: bool) -> TextLine:
-        box, text = self.recogniser.read(picture, line.box) if read else (line.box, None)
-        return TextLine(_polygon(box, picture), round(line.score, 3), text, text is None if read else None)
+        text = self.recogniser.read(picture, line.box) if read else None
+        return TextLine(
+            _polygon(line.box, picture), round(line.score, 3), text, text is None if read else None
+        )
 
     def _explanation(self, described: VisualWords) -> list[TextualWord]:
         lexicon = self.model.lexicon
-        frames = described.frames.take(lexicon.words["prior"][described.words] >= lexicon.line_prior)
+        frames = described.frames.take(
+            lexicon.words["prior"][described.words] >= lexicon.line_prior
+        )
         found = point_estimates(*described, lexicon)
         columns = (
             found.words.tolist(),

@@ -30,7 +30,9 @@ def drawn(picture: Picture, detection: Detection) -> Pixels:
     canvas = picture.fitted(_LONGEST_DRAWING).copy()
     scale, pen = canvas.shape[1] / picture.width, max(1, round(min(canvas.shape[:2]) / 400))
 
-    def dot(point: tuple[float, float], radius: float, colour: tuple[int, ...], width: int = -1) -> None:
+    def dot(
+        point: tuple[float, float], radius: float, colour: tuple[int, ...], width: int = -1
+    ) -> None:
         centre = round(point[0] * scale), round(point[1] * scale)
         cv2.circle(canvas, centre, round(radius), colour, width, cv2.LINE_AA)
 

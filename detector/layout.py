@@ -66,7 +66,12 @@ def page_xml(detection: Detection) -> bytes:
 
 def _place(points: Sequence[Point]) -> dict[str, str]:
     left, top, right, bottom = map(round, _bounds(points))
-    return {"HPOS": str(left), "VPOS": str(top), "WIDTH": str(right - left), "HEIGHT": str(bottom - top)}
+    return {
+        "HPOS": str(left),
+        "VPOS": str(top),
+        "WIDTH": str(right - left),
+        "HEIGHT": str(bottom - top),
+    }
 
 
 def alto(detection: Detection) -> bytes:
@@ -75,7 +80,9 @@ def alto(detection: Detection) -> bytes:
     _text(description, "MeasurementUnit", "pixel")
     _text(SubElement(description, "sourceImageInformation"), "fileName", _file_name(detection))
     size = {"WIDTH": str(detection.width), "HEIGHT": str(detection.height)}
-    page = SubElement(SubElement(root, "Layout"), "Page", size, ID="page", PHYSICAL_IMG_NR=str(detection.page))
+    page = SubElement(
+        SubElement(root, "Layout"), "Page", size, ID="page", PHYSICAL_IMG_NR=str(detection.page)
+    )
     space = SubElement(page, "PrintSpace", size, HPOS="0", VPOS="0")
     if detection.lines:
         block = SubElement(space, "TextBlock", _place(_corners(detection)), ID="block")

@@ -17,8 +17,11 @@ FORMAT = 1
 SHIPPED_MODEL = Path(__file__).parent / "shipped"
 SETTINGS_FILE, WORDS_FILE = "model.json", "words.npy"
 VOCABULARY_FILE, NETWORK_FILE = "vocabulary.faiss", "network.onnx"
+LIKENESS_VOCABULARY_FILE, LIKENESS_IDF_FILE = "likeness.faiss", "likeness-idf.npy"
 
-WORD = np.dtype([("prior", "<f4"), ("idf", "<f4"), ("top", "<f4"), ("bottom", "<f4"), ("role", "u1")])
+WORD = np.dtype(
+    [("prior", "<f4"), ("idf", "<f4"), ("top", "<f4"), ("bottom", "<f4"), ("role", "u1")]
+)
 """`top` and `bottom` are the distances down from a feature to its text's edges, in its scale."""
 MAX_TEXTUAL_WORDS = 2**16
 MAX_COUNT = 255
@@ -35,7 +38,7 @@ class Role(IntEnum):
 
 
 class Bag(NamedTuple):
-    """An image's distinct textual words, ascending, and how often each occurs."""
+    """An image's distinct indexed words, ascending, and how often each occurs."""
 
     words: Array
     counts: Array
@@ -43,9 +46,15 @@ class Bag(NamedTuple):
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Words are numbered by falling prior, so the N most textual are those below N."""
+    """Words are numbered by falling prior, so the N most textual are those below N.
+
+    A learned word mostly says how surely a cell is text, and little of which text. So that front
+    end has a second, finer vocabulary of appearance alone: the likeness words. The index keeps
+    them after the textual ones.
+    """
 
     words: Array
+    likeness_idf: Array
     features: str
     textual_count: int
     prior_power: float
@@ -58,18 +67,25 @@ class Lexicon:
     def query_weights(self) -> Array:
         return np.asarray(self.words["prior"][: self.textual_count] ** self.prior_power, np.float32)
 
-    def bag(self, words: Array) -> Bag:
-        distinct, counts = np.unique(words[words < self.textual_count], return_counts=True)
+    @property
+    def indexed_count(self) -> int:
+        return self.textual_count + len(self.likeness_idf)
+
+    def bag(self, words: Array, likeness_words: Array | None = None) -> Bag:
+        words = words[words < self.textual_count]
+        if likeness_words is not None:
+            words = np.append(words, likeness_words[likeness_words >= 0] + self.textual_count)
+        distinct, counts = np.unique(words, return_counts=True)
         return Bag(distinct.astype(np.uint16), np.minimum(counts, MAX_COUNT).astype(np.uint8))
 
     def score(self, bag: Bag) -> float:
-        weights = self.query_weights[bag.words] * self.words["idf"][bag.words]
-        return float(np.float32(weights @ TERM_FREQUENCY[bag.counts]))
+        words, counts = (column[bag.words < self.textual_count] for column in bag)
+        return float(self.query_weights[words] * self.words["idf"][words] @ TERM_FREQUENCY[counts])
 
     @cached_property
     def likeness_weights(self) -> Array:
-        textual = self.words[: self.textual_count]
-        return np.asarray(textual["idf"] * textual["prior"], np.float32)
+        textual = self.words["idf"][: self.textual_count] * (not len(self.likeness_idf))
+        return np.append(textual, self.likeness_idf).astype(np.float32)
 
     def vector(self, bag: Bag) -> Array:
         """The tf-idf weights by which images are compared with each other."""
@@ -82,8 +98,11 @@ class Lexicon:
 
     def save(self, folder: Path) -> None:
         np.save(folder / WORDS_FILE, self.words)
-        settings = {name: getattr(self, name) for name in list(self.__dataclass_fields__)[1:]}
-        (folder / SETTINGS_FILE).write_text(json.dumps({"format": FORMAT, **settings}, indent=2) + "\n")
+        np.save(folder / LIKENESS_IDF_FILE, self.likeness_idf)
+        settings = {name: getattr(self, name) for name in list(self.__dataclass_fields__)[2:]}
+        (folder / SETTINGS_FILE).write_text(
+            json.dumps({"format": FORMAT, **settings}, indent=2) + "\n"
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "Lexicon":
@@ -91,7 +110,9 @@ class Lexicon:
             settings = json.loads((folder / SETTINGS_FILE).read_bytes())
             if settings.pop("format") > FORMAT:
                 raise TextualityError(f"The model in {folder} needs a newer Textuality.")
-            return cls(np.load(folder / WORDS_FILE), **settings)
+            return cls(
+                np.load(folder / WORDS_FILE), np.load(folder / LIKENESS_IDF_FILE), **settings
+            )
         except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
             raise TextualityError(
                 f"{folder} is not a model folder, such as `textuality train words` writes: {error}"
@@ -100,7 +121,8 @@ class Lexicon:
 
 def model_files(folder: Path) -> list[Path]:
     learned = Lexicon.load(folder).features == "learned"
-    names = [SETTINGS_FILE, WORDS_FILE, VOCABULARY_FILE, *[NETWORK_FILE] * learned]
+    names = [SETTINGS_FILE, WORDS_FILE, LIKENESS_IDF_FILE, VOCABULARY_FILE]
+    names += [NETWORK_FILE, LIKENESS_VOCABULARY_FILE] * learned
     return [folder / name for name in names]
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from detector.arrays import Array
 from detector.features.base import Frames, open_front_end
-from detector.lexicon import SHIPPED_MODEL, VOCABULARY_FILE, Lexicon
+from detector.lexicon import LIKENESS_VOCABULARY_FILE, SHIPPED_MODEL, VOCABULARY_FILE, Lexicon
 from detector.lines.estimates import covered_share, point_estimates
 from detector.reading.picture import Picture
 from detector.summary import Summary
-from detector.vocabulary import Vocabulary
+from detector.vocabulary import Vocabulary, likeness_words
 
 
 class VisualWords(NamedTuple):
@@ -25,14 +25,22 @@ class Model:
         self.lexicon = Lexicon.load(folder)
         self._front_end = open_front_end(self.lexicon.features, folder)
         self._vocabulary = Vocabulary.load(folder / VOCABULARY_FILE)
+        has_likeness = len(self.lexicon.likeness_idf)
+        self._likeness = (
+            Vocabulary.load(folder / LIKENESS_VOCABULARY_FILE) if has_likeness else None
+        )
 
-    def describe(self, picture: Picture, *, thorough: bool = False) -> VisualWords:
-        frames, descriptors = self._front_end.extract(picture, thorough=thorough)
+    def describe(self, picture: Picture) -> VisualWords:
+        """For detection, which may take longer over small text than ranking does."""
+        frames, descriptors = self._front_end.extract(picture, thorough=True)
         return VisualWords(frames, self._vocabulary.assign(descriptors))
 
     def summarise(self, picture: Picture) -> Summary:
-        frames, words = self.describe(picture)
-        bag = self.lexicon.bag(words)
+        frames, descriptors = self._front_end.extract(picture)
+        words = self._vocabulary.assign(descriptors)
+        bag = self.lexicon.bag(
+            words, self._likeness and likeness_words(self._likeness, descriptors)
+        )
         estimates = point_estimates(frames, words, self.lexicon)
         area = covered_share(estimates, picture.width, picture.height)
         norm = float(np.linalg.norm(self.lexicon.vector(bag)))

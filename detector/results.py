@@ -67,8 +67,12 @@ class Detection:
     def row(self) -> dict[str, Any]:
         """Without the fields that were not asked for."""
         lines = [
-            vars(line) if line.unread is not None else {"polygon": line.polygon, "score": line.score}
+            vars(line)
+            if line.unread is not None
+            else {"polygon": line.polygon, "score": line.score}
             for line in self.lines
         ]
         row = vars(self) | {"lines": lines, "words": [vars(word) for word in self.words or []]}
-        return {name: value for name, value in row.items() if name != "words" or self.words is not None}
+        return {
+            name: value for name, value in row.items() if name != "words" or self.words is not None
+        }

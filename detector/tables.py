@@ -23,7 +23,9 @@ def read_table(
     try:
         for start, line in enumerate(itertools.islice(lines, _MOST_TITLE_ROWS), 1):
             headers = {mark: _names(line, mark) for mark in _DELIMITERS}
-            delimiter = max(headers, key=lambda mark: (is_header(headers[mark]), len(headers[mark])))
+            delimiter = max(
+                headers, key=lambda mark: (is_header(headers[mark]), len(headers[mark]))
+            )
             if not is_header(header := headers[delimiter]):
                 continue
             rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)

@@ -19,7 +19,12 @@ def target_by(template: str | None) -> Callable[[Row], str]:
         if template is None:
             return hit["uri"] if locations.is_url(hit["uri"]) else Path(hit["uri"]).as_uri()
         name = posixpath.basename(hit["uri"].partition("::")[0])
-        values = {"id": hit["id"], "page": hit["page"], "name": name, "stem": posixpath.splitext(name)[0]}
+        values = {
+            "id": hit["id"],
+            "page": hit["page"],
+            "name": name,
+            "stem": posixpath.splitext(name)[0],
+        }
         address = template
         for key, value in values.items():
             address = address.replace(f"{{{key}}}", quote(str(value), safe=""))

@@ -1,15 +1,10 @@
 """One indexed image: its row, and what can be done with its pixels in a worker."""
 
-import json
-import os
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import sqlalchemy as sql
 
 from detector.errors import NotFoundError
-from detector.results import Detection, Request
 from indexer.catalog.queries import RECORDS, part_of
 from indexer.catalog.schema import images
 from indexer.search import MAX_ID, Hit, hits_by_id

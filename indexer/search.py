@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 from detector.arrays import Array
 from detector.errors import NotFoundError, NotReadyError, TextualityError
 from indexer.catalog import schema
-from indexer.catalog.queries import batches, numbers, within
+from indexer.catalog.queries import numbers, within
 from indexer.catalog.schema import files, images, results
 from indexer.segments import ranking
 from indexer.segments.ranking import Filter, Ranking
@@ -73,7 +73,9 @@ def answer(connection: sql.Connection, snapshot: Snapshot, query: Query) -> Answ
     """The hits come from the catalog as they are taken, so the connection must stay open."""
     matches = None
     if query.text is not None:
-        if not connection.scalar(sql.select(schema.stages.c.name).where(schema.stages.c.name == "read")):
+        if not connection.scalar(
+            sql.select(schema.stages.c.name).where(schema.stages.c.name == "read")
+        ):
             raise NotReadyError("This index was never read: run `textuality index --read` first.")
         matches = text_search.find(connection, query.text)
     total, keys = rank(connection, snapshot, query, matches)
@@ -82,7 +84,10 @@ def answer(connection: sql.Connection, snapshot: Snapshot, query: Query) -> Answ
 
 
 def rank(
-    connection: sql.Connection, snapshot: Snapshot, query: Query, matches: text_search.Matches | None = None
+    connection: sql.Connection,
+    snapshot: Snapshot,
+    query: Query,
+    matches: text_search.Matches | None = None,
 ) -> Ranking:
     low, high = ranking.score_range(snapshot.lexicon, query.textuality, query.max_textuality)
     filters = place_filters(connection, snapshot, query.folder)
@@ -103,7 +108,9 @@ def rank(
     return ranking.by_likeness(snapshot, max(0, min(query.like, MAX_ID)), top, _all(filters))
 
 
-def place_filters(connection: sql.Connection, snapshot: Snapshot, folder: str | None) -> list[Filter]:
+def place_filters(
+    connection: sql.Connection, snapshot: Snapshot, folder: str | None
+) -> list[Filter]:
     if folder is None:
         return []
 
@@ -121,11 +128,17 @@ def place_filters(connection: sql.Connection, snapshot: Snapshot, folder: str | 
 
 
 def _all(filters: list[Filter]) -> Filter | None:
-    return (lambda table: np.logical_and.reduce([test(table) for test in filters])) if filters else None
+    return (
+        (lambda table: np.logical_and.reduce([test(table) for test in filters]))
+        if filters
+        else None
+    )
 
 
 _ROWS = (
-    sql.select(*images.c["id", "member", "page", "score", "text_area", "width", "height"], files.c.location)
+    sql.select(
+        *images.c["id", "member", "page", "score", "text_area", "width", "height"], files.c.location
+    )
     .join(files)
     .where(images.c.id.in_(sql.bindparam("ids", expanding=True)))
 )
@@ -135,7 +148,9 @@ def hits_by_id(connection: sql.Connection, snapshot: Snapshot, ids: list[int]) -
     rows = connection.execute(_ROWS, {"ids": ids}).all()
     chances = snapshot.lexicon.textuality(np.array([row[3] for row in rows])).tolist()
     hits = {}
-    for (image, member, page, score, area, width, height, location), chance in zip(rows, chances, strict=True):
+    for (image, member, page, score, area, width, height, location), chance in zip(
+        rows, chances, strict=True
+    ):
         hits[image] = Hit(
             id=image,
             uri=parts.uri(location, member),
@@ -159,7 +174,9 @@ def _hits(
         hits = hits_by_id(connection, snapshot, ids)
         if matches:
             stored = sql.select(results.c.image_id, results.c.data)
-            for image, data in connection.execute(stored.where(results.c.stage == "read", results.c.image_id.in_(ids))):
+            for image, data in connection.execute(
+                stored.where(results.c.stage == "read", results.c.image_id.in_(ids))
+            ):
                 lines = json.loads(data)
                 hits[image]["lines"] = [_read_line(lines[place]) for place in matches.places(image)]
         for image, score in zip(ids, scores, strict=True):

@@ -9,7 +9,6 @@ from typing_extensions import TypedDict
 from indexer.catalog import schema
 from indexer.catalog.schema import files, images, results
 from indexer.search import Query, rank
-from indexer.segments import ranking
 from indexer.segments.snapshot import Snapshot
 from indexer.sources import parts
 
@@ -40,20 +39,30 @@ class Failure(TypedDict):
 def _failures() -> sql.CompoundSelect:
     place = files.c.location, images.c.member, images.c.page, images.c.id
     return sql.union_all(
-        sql.select(*place, images.c.error).join_from(images, files).where(images.c.error.is_not(None)),
-        sql.select(*place, results.c.error).join_from(results, images).join(files).where(results.c.error.is_not(None)),
+        sql.select(*place, images.c.error)
+        .join_from(images, files)
+        .where(images.c.error.is_not(None)),
+        sql.select(*place, results.c.error)
+        .join_from(results, images)
+        .join(files)
+        .where(results.c.error.is_not(None)),
     )
 
 
 def failures(connection: sql.Connection, limit: int | None = None) -> Iterator[Failure]:
     failed = _failures().subquery()
-    for location, member, page, _, error in connection.execute(failed.select().order_by(failed.c.id).limit(limit)):
+    for location, member, page, _, error in connection.execute(
+        failed.select().order_by(failed.c.id).limit(limit)
+    ):
         yield Failure(uri=parts.uri(location, member), page=page, error=error)
 
 
 def status(connection: sql.Connection, snapshot: Snapshot) -> Status:
     def counts() -> list[int]:
-        return [rank(connection, snapshot, Query(textuality=step / _BINS)).total for step in range(_BINS)]
+        return [
+            rank(connection, snapshot, Query(textuality=step / _BINS)).total
+            for step in range(_BINS)
+        ]
 
     at_least = snapshot.remembered("histogram", counts)
     failed = sql.select(sql.func.count()).select_from(_failures().subquery())

@@ -32,7 +32,9 @@ class Store:
         self._refreshing = threading.Lock()
 
     @classmethod
-    def open(cls, folder: Path, database_url: str | None = None, model: Path | None = None) -> "Store":
+    def open(
+        cls, folder: Path, database_url: str | None = None, model: Path | None = None
+    ) -> "Store":
         """With a `model`, an index that does not exist is created."""
         folder = Path(os.path.abspath(folder))
         if not (folder / MARKER).exists():
@@ -165,7 +167,9 @@ def _engine(folder: Path, database_url: str | None) -> sql.Engine:
 def _mark(folder: Path, model: Path, database_url: str | None) -> None:
     fingerprint(model)
     # The writer deletes what it does not know in its subfolders, so they must be its own.
-    if taken := [name for name in ("segments", "models", "catalog.sqlite") if (folder / name).exists()]:
+    if taken := [
+        name for name in ("segments", "models", "catalog.sqlite") if (folder / name).exists()
+    ]:
         raise TextualityError(f"{folder} is not an index but holds {taken[0]}: name a new folder.")
     if database_url:
         engine = database.postgresql_engine(database_url)

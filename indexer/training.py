@@ -42,7 +42,10 @@ class _Observe:
 def _observe(task: tuple[Part, _Observe]) -> list[Observation | Failure]:
     part, look = task
     # A truth file's regions are those of a first page.
-    return [page.result for page in examine(look, part if look.regions is None else part._replace(page=1)).pages]
+    return [
+        page.result
+        for page in examine(look, part if look.regions is None else part._replace(page=1)).pages
+    ]
 
 
 def _files(sources: Sequence[Source]) -> Iterator[Part]:
@@ -59,7 +62,9 @@ def _regions_of(part: Part, truth: dict[str, list[Region]]) -> list[Region] | No
     return next((truth[ending] for ending in endings if ending in truth), None)
 
 
-def _tasks(sources: Sequence[Source], features: str, truth_file: Path | None) -> list[tuple[Part, _Observe]]:
+def _tasks(
+    sources: Sequence[Source], features: str, truth_file: Path | None
+) -> list[tuple[Part, _Observe]]:
     """An even sample of the files, in a seeded order."""
     truth = read_truth(truth_file) if truth_file else None
     rng, count = random.Random(0), 0
@@ -71,12 +76,19 @@ def _tasks(sources: Sequence[Source], features: str, truth_file: Path | None) ->
             tasks.insert(rng.randrange(count), (part, _Observe(features, regions)))
             del tasks[MOST_FILES:]
     if not tasks:
-        raise TextualityError(f"{truth_file} names none of the images." if truth_file else "No images found.")
+        raise TextualityError(
+            f"{truth_file} names none of the images." if truth_file else "No images found."
+        )
     return tasks
 
 
 def train_words(
-    sources: Sequence[Source], output: Path, features: str, truth: Path | None, workers: Workers, progress: Progress
+    sources: Sequence[Source],
+    output: Path,
+    features: str,
+    truth: Path | None,
+    workers: Workers,
+    progress: Progress,
 ) -> Trained:
     if output.exists() and not (output.is_dir() and os.access(output, os.W_OK)):
         raise TextualityError(f"Cannot write a model into {output}.")

@@ -15,13 +15,18 @@ from service.observability import Metrics, Observer
 from service.routes import detection, images, search, spotting, status
 
 _WEB = Path(__file__).parent / "web"
-_PAGE_POLICY = "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; frame-ancestors 'none'"
+_PAGE_POLICY = (
+    "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; frame-ancestors 'none'"
+)
 
 
 def create_app(context: Context, token: str | None = None) -> FastAPI:
     # FastAPI's own /docs would run a script from the internet beside the user's photos.
     app: FastAPI = FastAPIOffline(
-        title="Textuality", version=metadata.version("textuality"), redoc_url=None, responses=errors.RESPONSES
+        title="Textuality",
+        version=metadata.version("textuality"),
+        redoc_url=None,
+        responses=errors.RESPONSES,
     )
     app.state.context, app.state.metrics = context, Metrics()
     for routes in (search, detection, spotting, images, status):

@@ -80,11 +80,17 @@ class Context:
         """In a worker, where a decoder may crash or hang without taking the service with it."""
         return self.workers.call(functools.partial(look_at, look), (source, page))
 
-    def detect(self, request: results.Request, source: Part | bytes, page: int) -> results.Detection:
+    def detect(
+        self, request: results.Request, source: Part | bytes, page: int
+    ) -> results.Detection:
         """With the index's own models."""
         with self.store.reading() as (connection, snapshot):
-            recogniser = reading.recogniser_folder(self.store, stage_model(connection, reading.NAME))
-        return self.look(Detect(self.store.models / snapshot.model, request, recogniser), source, page)
+            recogniser = reading.recogniser_folder(
+                self.store, stage_model(connection, reading.NAME)
+            )
+        return self.look(
+            Detect(self.store.models / snapshot.model, request, recogniser), source, page
+        )
 
 
 async def _context(request: Request) -> Context:

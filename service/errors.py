@@ -50,7 +50,9 @@ def refusal(status: int, message: str, headers: dict[str, str] | None = None) ->
 
 async def _answer(_: Request, error: Exception) -> JSONResponse:
     if isinstance(error, TextualityError):
-        return refusal(next(_STATUS[kind] for kind in _STATUS if isinstance(error, kind)), str(error))
+        return refusal(
+            next(_STATUS[kind] for kind in _STATUS if isinstance(error, kind)), str(error)
+        )
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, dict(error.headers or {}))
     if isinstance(error, RequestValidationError):
@@ -65,5 +67,12 @@ async def _answer(_: Request, error: Exception) -> JSONResponse:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (TextualityError, HTTPException, RequestValidationError, *_UNAVAILABLE, OSError, Exception):
+    for kind in (
+        TextualityError,
+        HTTPException,
+        RequestValidationError,
+        *_UNAVAILABLE,
+        OSError,
+        Exception,
+    ):
         app.add_exception_handler(kind, _answer)

@@ -59,14 +59,19 @@ class Guard:
 
     def _early_answer(self, request: Request) -> Response | None:
         if not self._token:
-            return None if _is_local(request) else refusal(403, "A foreign Host or Origin is refused.")
+            return (
+                None if _is_local(request) else refusal(403, "A foreign Host or Origin is refused.")
+            )
         path = request.scope["path"]
         if path == "/" and _same(request.query_params.get("token", ""), self._token):
             response = RedirectResponse("./", 303)
             response.set_cookie(self._cookie, self._pass, httponly=True, samesite="lax")
             return response
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        own_page = request.method == "GET" or request.headers.get("sec-fetch-site") in (None, "same-origin")
+        own_page = request.method == "GET" or request.headers.get("sec-fetch-site") in (
+            None,
+            "same-origin",
+        )
         if (
             path == "/healthz"
             or (scheme.lower() == "bearer" and _same(bearer, self._token))

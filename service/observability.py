@@ -29,10 +29,17 @@ class Metrics:
         self.registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=self.registry)
         self.requests = prometheus.Histogram(
-            "textuality_request_seconds", "Time to answer.", ["method", "route", "status"], registry=self.registry
+            "textuality_request_seconds",
+            "Time to answer.",
+            ["method", "route", "status"],
+            registry=self.registry,
         )
-        self.images = prometheus.Gauge("textuality_images", "Indexed images.", registry=self.registry)
-        self.queued = prometheus.Gauge("textuality_queued", "Heavy requests in hand.", registry=self.registry)
+        self.images = prometheus.Gauge(
+            "textuality_images", "Indexed images.", registry=self.registry
+        )
+        self.queued = prometheus.Gauge(
+            "textuality_queued", "Heavy requests in hand.", registry=self.registry
+        )
 
 
 class Observer:
@@ -58,5 +65,10 @@ class Observer:
             method = scope["method"] if scope["method"] in _METHODS else "other"
             route = getattr(scope.get("route"), "path", "other")
             self._metrics.requests.labels(method, route, status).observe(seconds)
-            fields = {"method": method, "path": scope["path"], "status": status, "ms": round(seconds * 1e3, 1)}
+            fields = {
+                "method": method,
+                "path": scope["path"],
+                "status": status,
+                "ms": round(seconds * 1e3, 1),
+            }
             _log.info("request", extra={"fields": fields})

@@ -22,7 +22,9 @@ _log = logging.getLogger(__name__)
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024)
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
     except OSError as error:
         raise TextualityError(f"Cannot listen on {host} port {port}: {cause(error)}.") from error
 
@@ -30,11 +32,16 @@ def listen(host: str, port: int) -> socket.socket:
 def _run_job(job: Callable[[Progress], None], progress: Progress) -> None:
     try:
         job(progress)
-        counts = {name: getattr(progress, name) for name in ("indexed", "unchanged", "removed", "failed", "warnings")}
+        counts = {
+            name: getattr(progress, name)
+            for name in ("indexed", "unchanged", "removed", "failed", "warnings")
+        }
         _log.info("indexing ended", extra={"fields": counts})
     except Exception as error:
         progress.error = cause(error)
-        _log.error("indexing failed: %s", progress.error, exc_info=not isinstance(error, TextualityError))
+        _log.error(
+            "indexing failed: %s", progress.error, exc_info=not isinstance(error, TextualityError)
+        )
     finally:
         progress.step = "done"
 
@@ -49,7 +56,10 @@ def _warm_up(context: Context) -> None:
 
 
 def serve(
-    context: Context, listener: socket.socket, token: str | None, job: Callable[[Progress], None] | None = None
+    context: Context,
+    listener: socket.socket,
+    token: str | None,
+    job: Callable[[Progress], None] | None = None,
 ) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
@@ -58,7 +68,11 @@ def serve(
     # Accepted sockets inherit this; without it, small answers wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
-        create_app(context, token), log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=20
+        create_app(context, token),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=20,
     )
     server, progress = uvicorn.Server(config), Progress(watched=True)
     # Having stopped, uvicorn raises the signal again for the handler that it found.

@@ -19,7 +19,10 @@ _FORM = {"type": "object", "properties": {"image": _BINARY}, "required": ["image
 BODY: dict[str, Any] = {
     "requestBody": {
         "required": True,
-        "content": {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": {"schema": _BINARY}},
+        "content": {
+            "multipart/form-data": {"schema": _FORM},
+            "application/octet-stream": {"schema": _BINARY},
+        },
     }
 }
 

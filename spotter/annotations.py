@@ -63,7 +63,13 @@ def _page_xml(root: Element) -> Iterator[Annotation]:
             agree = words and text(line).replace(" ", "") in ("", "".join(map(text, words)))
             for element in words if agree else [line]:
                 if (coords := element.find("{*}Coords")) is not None and text(element):
-                    yield Annotation(page.attrib["imageFilename"], _points(coords.attrib["points"]), text(element), 1, size)
+                    yield Annotation(
+                        page.attrib["imageFilename"],
+                        _points(coords.attrib["points"]),
+                        text(element),
+                        1,
+                        size,
+                    )
 
 
 def _alto_outline(element: Element) -> Array | None:
@@ -71,21 +77,31 @@ def _alto_outline(element: Element) -> Array | None:
         return _points(polygon.attrib["POINTS"])
     if "WIDTH" not in element.attrib:
         return None
-    left, top, width, height = (float(element.attrib[name]) for name in ("HPOS", "VPOS", "WIDTH", "HEIGHT"))
+    left, top, width, height = (
+        float(element.attrib[name]) for name in ("HPOS", "VPOS", "WIDTH", "HEIGHT")
+    )
     return _box(left, top, left + width, top + height)
 
 
 def _alto(root: Element, name: str) -> Iterator[Annotation]:
     image = (root.findtext(".//{*}sourceImageInformation/{*}fileName") or name).strip()
     for page in root.iterfind(".//{*}Page"):
-        size = (float(page.attrib["WIDTH"]), float(page.attrib["HEIGHT"])) if "WIDTH" in page.attrib else None
+        size = (
+            (float(page.attrib["WIDTH"]), float(page.attrib["HEIGHT"]))
+            if "WIDTH" in page.attrib
+            else None
+        )
         number = int(float(page.get("PHYSICAL_IMG_NR") or 1))
         for line in page.iterfind(".//{*}TextLine"):
             strings = line.findall("{*}String")
             pieces = [(_alto_outline(string), string.attrib["CONTENT"]) for string in strings]
             if len(pieces) == 1 or any(outline is None for outline, _ in pieces):
                 pieces = [(_alto_outline(line), " ".join(text for _, text in pieces))]
-            yield from (Annotation(image, o, text, number, size) for o, text in pieces if o is not None and text)
+            yield from (
+                Annotation(image, o, text, number, size)
+                for o, text in pieces
+                if o is not None and text
+            )
 
 
 def _xml(path: Path, named: bool) -> list[Annotation]:

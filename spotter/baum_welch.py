@@ -52,22 +52,31 @@ def _spreading(centroids: Array, neighbours: int) -> Array:
     """How a count for one word is shared with the words that look like it."""
     lengths = np.square(centroids).sum(axis=1)
     distances = np.maximum(lengths[:, None] + lengths - 2 * centroids @ centroids.T, 0)
-    reach = np.partition(distances, min(neighbours, len(centroids) - 1), axis=1)[:, min(neighbours, len(centroids) - 1)]
+    reach = np.partition(distances, min(neighbours, len(centroids) - 1), axis=1)[
+        :, min(neighbours, len(centroids) - 1)
+    ]
     shares = np.exp(-3 * distances / (reach + 1e-6))
     return np.asarray(shares / shares.sum(axis=0), np.float32)
 
 
-def train(sequences: list[Sequence], state_count: int, centroids: Array) -> tuple[Array, Array, list[Array]]:
+def train(
+    sequences: list[Sequence], state_count: int, centroids: Array
+) -> tuple[Array, Array, list[Array]]:
     """Log output ratios by row, word and state; each state's mean frames; each frame's place."""
     rows, size = sequences[0].words.shape[1], len(centroids)
-    table, durations = np.zeros((rows, BREAK + 1, state_count), np.float32), np.full(state_count, 1.5)
+    table, durations = (
+        np.zeros((rows, BREAK + 1, state_count), np.float32),
+        np.full(state_count, 1.5),
+    )
     visits = np.bincount(np.concatenate([s.states for s in sequences]), minlength=state_count)
     # Broad at first, so that no state learns a wrong start by heart.
     broad, sharp = _spreading(centroids, 8 * _NEIGHBOURS), _spreading(centroids, _NEIGHBOURS)
     for turn in range(_ROUNDS):
         counts, places = np.zeros_like(table), []
         for words, states in sequences:
-            outputs = table[np.arange(rows)[:, None], words[..., None], states].sum(axis=1, dtype=float)
+            outputs = table[np.arange(rows)[:, None], words[..., None], states].sum(
+                axis=1, dtype=float
+            )
             stays = np.clip(1 - 1 / durations[states], 0.15, 0.9)
             occupancy = _occupancy(np.exp(_SAY * outputs), stays)
             _count(counts, words, states, occupancy)

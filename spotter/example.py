@@ -40,12 +40,17 @@ def _example(ink: Array) -> Example | None:
     centrality = np.exp(-np.square((np.arange(height) / height - 0.55) / 0.35))
     first = max(0, int((density.sum(axis=1) * centrality).argmax()) - 4)
     rows = first + density[first : first + 9].argmax(axis=0) + 0.5
-    ridge = (np.arange(len(rows)) + 0.5) * 4, cv2.GaussianBlur(rows[None], (0, 1), 3, borderType=cv2.BORDER_REPLICATE)[0]
+    ridge = (
+        (np.arange(len(rows)) + 0.5) * 4,
+        cv2.GaussianBlur(rows[None], (0, 1), 3, borderType=cv2.BORDER_REPLICATE)[0],
+    )
     places, descriptors = features.along(ink, ridge, 0, width)
     ys = places[:, 1:] + features.ROWS
     weights = np.clip(np.minimum(ys, height - ys) / 10 + 0.5, 0, 1) * ROW_WEIGHTS
     middle = places[:, 1].mean()
-    return Example(descriptors, weights.astype(np.float32), np.array([0, -middle, 0, height - middle]))
+    return Example(
+        descriptors, weights.astype(np.float32), np.array([0, -middle, 0, height - middle])
+    )
 
 
 def examples_of_crop(page_scales: list[float], picture: Picture) -> list[Example]:
@@ -53,10 +58,14 @@ def examples_of_crop(page_scales: list[float], picture: Picture) -> list[Example
     if (own := script_scale(picture)) is None:
         raise ImageError(_BLANK)
     own *= _CROP_BIAS
-    scales = sorted((s for s in page_scales if 0.45 < s / own < 2.2), key=lambda s: abs(np.log(s / own)))[:3]
+    scales = sorted(
+        (s for s in page_scales if 0.45 < s / own < 2.2), key=lambda s: abs(np.log(s / own))
+    )[:3]
     if not any(0.8 < scale / own < 1.25 for scale in scales):
         scales += [own * 0.85, own * 1.15]
-    return _usable([_example(ink_at(picture, scale)) for scale in scales], picture.width * min(scales))
+    return _usable(
+        [_example(ink_at(picture, scale)) for scale in scales], picture.width * min(scales)
+    )
 
 
 def examples_of_box(scale: float, box: tuple[float, ...], picture: Picture) -> list[Example]:
@@ -88,11 +97,16 @@ def _expanded(means: Array, paths: Paths, words: Array, centroids: Array) -> Arr
     return np.asarray((means + matched) / (1 + shares.sum()), np.float32)
 
 
-def spot(examples: list[Example], pages: list[Page], codebook: Codebook, frequencies: Array, count: int) -> Found:
+def spot(
+    examples: list[Example], pages: list[Page], codebook: Codebook, frequencies: Array, count: int
+) -> Found:
     trials = []
     for example in examples:
         means, states = example.descriptors @ codebook.projection, len(example.descriptors)
-        table, moves = _table(means, example.weights, codebook), np.repeat(np.float32(MOVES)[:, None], states, 1)
+        table, moves = (
+            _table(means, example.weights, codebook),
+            np.repeat(np.float32(MOVES)[:, None], states, 1),
+        )
         patches = candidates(pages, table, states, frequencies)
         paths = best_paths(table, moves, patches, states, _BASELINE_RANK)
         # At the right scale the best matches stand out most from the rest.
@@ -101,5 +115,9 @@ def spot(examples: list[Example], pages: list[Page], codebook: Codebook, frequen
     _, example, means, moves, patches, paths = min(trials, key=lambda trial: trial[0])
     if len(paths.scores):
         means = _expanded(means, paths, patches.words, codebook.padded())
-        paths = best_paths(_table(means, example.weights, codebook), moves, patches, len(means), count)
-    return boxed(patches, paths.frames, example.margins, np.exp(paths.scores / example.weights.sum()))
+        paths = best_paths(
+            _table(means, example.weights, codebook), moves, patches, len(means), count
+        )
+    return boxed(
+        patches, paths.frames, example.margins, np.exp(paths.scores / example.weights.sum())
+    )

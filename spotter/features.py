@@ -35,17 +35,26 @@ def along(ink: Array, ridge: tuple[Array, Array], first: float, last: float) -> 
     xs = first + np.arange(-margin, (count - 1) * STEP + margin + 1, dtype=np.float32)
     ys = np.interp(xs, *ridge).astype(np.float32)
     rows = ys + np.arange(-_HALF, _HALF + 1, dtype=np.float32)[:, None]
-    ribbon = cv2.remap(ink, np.tile(xs - 0.5, (len(rows), 1)).astype(np.float32), rows - 0.5, cv2.INTER_LINEAR)
+    ribbon = cv2.remap(
+        ink, np.tile(xs - 0.5, (len(rows), 1)).astype(np.float32), rows - 0.5, cv2.INTER_LINEAR
+    )
     ribbon = cv2.GaussianBlur(ribbon, (0, 0), BLUR)
     gradient = [cv2.Sobel(ribbon, cv2.CV_32F, dx, 1 - dx, ksize=1) for dx in (1, 0)]
     strength, angle = cv2.cartToPolar(gradient[0], gradient[1])
-    turns = angle[..., None] * np.float32(_ORIENTATIONS / 2 / np.pi) - np.arange(_ORIENTATIONS, dtype=np.float32)
+    turns = angle[..., None] * np.float32(_ORIENTATIONS / 2 / np.pi) - np.arange(
+        _ORIENTATIONS, dtype=np.float32
+    )
     distances = np.minimum(np.abs(turns), np.abs(turns - _ORIENTATIONS))
     channels = np.maximum(1 - distances, 0) * strength[..., None]
     pooled = cv2.GaussianBlur(channels, (0, 0), SPREAD * CELL[0], sigmaY=SPREAD * CELL[1])
-    across, down = (np.rint((np.arange(n) - (n - 1) / 2) * size).astype(int) for n, size in zip(CELLS, CELL, strict=True))
+    across, down = (
+        np.rint((np.arange(n) - (n - 1) / 2) * size).astype(int)
+        for n, size in zip(CELLS, CELL, strict=True)
+    )
     centres = margin + STEP * np.arange(count)
-    cells = pooled[(_HALF + ROWS[:, None] + down)[None, :, :, None], (centres[:, None] + across)[:, None, None]]
+    cells = pooled[
+        (_HALF + ROWS[:, None] + down)[None, :, :, None], (centres[:, None] + across)[:, None, None]
+    ]
     # The root evens out thick and thin strokes; the damping keeps bare paper near zero.
     descriptors = np.maximum(cells.reshape(count, len(ROWS), -1), 0) ** POWER
     descriptors /= np.sqrt(np.square(descriptors).sum(axis=2, keepdims=True) + DAMPING**2 * 0.1)

@@ -1,15 +1,13 @@
 """Spotting in one index: its pages in memory, its trained hand, and hits as rows."""
 
 import functools
-import math
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, NotRequired
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sql
-from typing_extensions import TypedDict
 
 from detector.arrays import Array
 from detector.errors import NotReadyError, TextualityError
@@ -57,18 +55,24 @@ class Pages(NamedTuple):
 class Finder:
     """Keeps the pages that it has loaded, so a query after a commit loads only the new ones."""
 
-    def __init__(self, store: Store, workers: Workers | None = None, hand_file: Path | None = None) -> None:
+    def __init__(
+        self, store: Store, workers: Workers | None = None, hand_file: Path | None = None
+    ) -> None:
         self._store, self._workers = store, workers or NoWorkers()
         hand_file = hand_file or store.folder
         self._hand_file = hand_file / HAND_FILE if hand_file.is_dir() else hand_file
         self._loaded: dict[tuple[int, str, str], Page] = {}
         self._loading = threading.Lock()
         self._current: tuple[int, Pages] | None = None
-        self._speller = functools.lru_cache(maxsize=1)(lambda codebook, _: Speller(Hand.load(self._hand_file), codebook))
+        self._speller = functools.lru_cache(maxsize=1)(
+            lambda codebook, _: Speller(Hand.load(self._hand_file), codebook)
+        )
 
     def by_example(self, crop: ImageLike, limit: int, folder: str | None = None) -> list[Spot]:
         def search(every: Pages, pages: list[Page]) -> Found:
-            examples = self._look(functools.partial(example.examples_of_crop, every.scales()), crop, 1)
+            examples = self._look(
+                functools.partial(example.examples_of_crop, every.scales()), crop, 1
+            )
             return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
 
         return self._spots(search, limit, folder)
@@ -80,8 +84,12 @@ class Finder:
 
         def search(every: Pages, pages: list[Page]) -> Found:
             if not (own := [page.grid.scale for page in every.pages if page.image == image]):
-                raise NotReadyError(f"Image {image} shows no script, or awaits `textuality index --spot`.")
-            examples = self._look(functools.partial(example.examples_of_box, own[0], box), part, part.page)
+                raise NotReadyError(
+                    f"Image {image} shows no script, or awaits `textuality index --spot`."
+                )
+            examples = self._look(
+                functools.partial(example.examples_of_box, own[0], box), part, part.page
+            )
             return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
 
         return self._spots(search, limit, folder)
@@ -106,9 +114,14 @@ class Finder:
         ink, samples = np.square(every.codebook.padded()).sum(axis=1), []
         for annotation in annotations:
             row = find(annotation.image, annotation.page)
-            if row.id in grids and (found := sample(annotation, grids[row.id], (row.width, row.height), ink)):
+            if row.id in grids and (
+                found := sample(annotation, grids[row.id], (row.width, row.height), ink)
+            ):
                 samples.append(found)
-        if len(samples) < len(annotations) / 2 or sum(len(s.letters) for s in samples) < hand.LEAST_LETTERS:
+        if (
+            len(samples) < len(annotations) / 2
+            or sum(len(s.letters) for s in samples) < hand.LEAST_LETTERS
+        ):
             raise TextualityError(
                 f"Only {len(samples)} of {len(annotations)} annotations lie on indexed writing. Training needs most of them to, "
                 f"with {hand.LEAST_LETTERS} letters in all: check their coordinates, and run `textuality index --spot`."
@@ -116,10 +129,14 @@ class Finder:
         hand.learn(samples, every.codebook).save(self._hand_file)
         return len(samples), len(annotations)
 
-    def _look(self, look: Callable[..., list[example.Example]], source: object, page: int) -> list[example.Example]:
+    def _look(
+        self, look: Callable[..., list[example.Example]], source: object, page: int
+    ) -> list[example.Example]:
         return self._workers.call(functools.partial(look_at, look), (source, page))
 
-    def _spots(self, search: Callable[[Pages, list[Page]], Found], limit: int, folder: str | None) -> list[Spot]:
+    def _spots(
+        self, search: Callable[[Pages, list[Page]], Found], limit: int, folder: str | None
+    ) -> list[Spot]:
         if not 0 < limit <= MAX_LIMIT:
             raise TextualityError(f"Spotting gives from 1 to {MAX_LIMIT:,} hits.")
         with self._store.reading() as (connection, snapshot):
@@ -129,15 +146,28 @@ class Finder:
                 kept = inside(np.array([page.image for page in pages], [("id", int)]))
                 pages = [page for page, keep in zip(pages, kept, strict=True) if keep]
             if not pages:
-                raise NotReadyError("No page there is ready for spotting: run `textuality index --spot`.")
+                raise NotReadyError(
+                    "No page there is ready for spotting: run `textuality index --spot`."
+                )
             owners, boxes, scores = suppressed(search(every, pages), limit)
             hits = hits_by_id(connection, snapshot, list({pages[owner].image for owner in owners}))
         spots = []
         for owner, box, score in zip(owners.tolist(), boxes.tolist(), scores.tolist(), strict=True):
             hit, scale = hits[pages[owner].image], pages[owner].grid.scale
-            x1, y1, x2, y2 = (min(max(0, round(v / scale)), side) for v, side in zip(box, (hit["width"], hit["height"]) * 2, strict=True))
+            x1, y1, x2, y2 = (
+                min(max(0, round(v / scale)), side)
+                for v, side in zip(box, (hit["width"], hit["height"]) * 2, strict=True)
+            )
             if x1 < x2 and y1 < y2:
-                spots.append(Spot(id=hit["id"], uri=hit["uri"], page=hit["page"], box=(x1, y1, x2, y2), score=score))
+                spots.append(
+                    Spot(
+                        id=hit["id"],
+                        uri=hit["uri"],
+                        page=hit["page"],
+                        box=(x1, y1, x2, y2),
+                        score=score,
+                    )
+                )
         return spots
 
     def _pages(self, connection: sql.Connection, snapshot: Snapshot) -> Pages:
@@ -148,17 +178,33 @@ class Finder:
 
     def _load(self, connection: sql.Connection) -> Pages:
         if not (model := stage_model(connection, NAME)):
-            raise NotReadyError("This index was built without --spot: run `textuality index --spot` first.")
+            raise NotReadyError(
+                "This index was built without --spot: run `textuality index --spot` first."
+            )
         own = (results.c.stage == NAME) & results.c.error.is_(None)
-        stamps = sql.select(results.c.image_id, files.c.stamp).join_from(results, images).join(files).where(own)
-        keys = {image: (image, stamp, model) for image, stamp in connection.execute(stamps.order_by(results.c.image_id))}
+        stamps = (
+            sql.select(results.c.image_id, files.c.stamp)
+            .join_from(results, images)
+            .join(files)
+            .where(own)
+        )
+        keys = {
+            image: (image, stamp, model)
+            for image, stamp in connection.execute(stamps.order_by(results.c.image_id))
+        }
         self._loaded = {key: self._loaded[key] for key in keys.values() if key in self._loaded}
         for batch in batches((image for image, key in keys.items() if key not in self._loaded), 50):
-            query = sql.select(results.c.image_id, results.c.data).where(own, results.c.image_id.in_(batch))
+            query = sql.select(results.c.image_id, results.c.data).where(
+                own, results.c.image_id.in_(batch)
+            )
             for image, data in connection.execute(query):
                 self._loaded[keys[image]] = Page.of(image, Grid.of_bytes(data))
         pages = [page for key in keys.values() if len((page := self._loaded[key]).frames)]
-        counts = np.diff(sum(page.starts.astype(np.int64) for page in pages)).reshape(-1, BREAK + 1) if pages else np.ones((1, BREAK + 1))
+        counts = (
+            np.diff(sum(page.starts.astype(np.int64) for page in pages)).reshape(-1, BREAK + 1)
+            if pages
+            else np.ones((1, BREAK + 1))
+        )
         counts[:, BREAK] = 0
         frequencies = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
         return Pages(load_codebook(str(self._store.models / model)), pages, frequencies)

@@ -1,7 +1,6 @@
 """A page as the index keeps it: the visual words of every frame along its ridges."""
 
 import io
-import itertools
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +33,9 @@ class Codebook:
         spreads, axes = np.linalg.eigh(descriptors.T @ descriptors / len(descriptors))
         # Partly whitened: what all strokes have in common should not decide a match.
         axes = axes[:, -DIMENSIONS:] * np.maximum(spreads[-DIMENSIONS:], 1e-4) ** -WHITENING
-        projection = (axes * np.linalg.norm(descriptors) / np.linalg.norm(descriptors @ axes)).astype(np.float32)
+        projection = (
+            axes * np.linalg.norm(descriptors) / np.linalg.norm(descriptors @ axes)
+        ).astype(np.float32)
         size = min(WORDS - 128, len(descriptors) // 8 + 1)
         return cls(projection, *learn_centroids(descriptors @ projection, size, seed=0))
 
@@ -43,7 +44,9 @@ class Codebook:
         return cls(*(np.load(folder / name) for name in _FILES))
 
     def save(self, folder: Path) -> list[Path]:
-        for name, array in zip(_FILES, (self.projection, self._coarse, self.centroids), strict=True):
+        for name, array in zip(
+            _FILES, (self.projection, self._coarse, self.centroids), strict=True
+        ):
             np.save(folder / name, array)
         return [folder / name for name in _FILES]
 
@@ -89,7 +92,10 @@ def ink_at(picture: Picture, scale: float, box: tuple[float, ...] | None = None)
 def script_scale(picture: Picture) -> float | None:
     """Measured again at the scale that it gives, so that resolution has no say. None if blank."""
     area = picture.width * picture.height
-    scale, largest = min(1.0, (_FIRST_LOOK_PIXELS / area) ** 0.5), min(_MOST_ENLARGEMENT, (_MOST_PIXELS / area) ** 0.5)
+    scale, largest = (
+        min(1.0, (_FIRST_LOOK_PIXELS / area) ** 0.5),
+        min(_MOST_ENLARGEMENT, (_MOST_PIXELS / area) ** 0.5),
+    )
     for _ in range(3):
         if (height := script.core_height(ink_at(picture, scale))) is None:
             return None
@@ -101,7 +107,10 @@ def page_frames(picture: Picture) -> tuple[float, list[features.Frames]]:
     if (scale := script_scale(picture)) is None:
         return 1.0, []
     ink = ink_at(picture, scale)
-    spans = ((ridge, ridge[0][0] - features.LEAD, ridge[0][-1] + features.LEAD) for ridge in script.ridges(ink))
+    spans = (
+        (ridge, ridge[0][0] - features.LEAD, ridge[0][-1] + features.LEAD)
+        for ridge in script.ridges(ink)
+    )
     return scale, [features.along(ink, *span) for span in spans]
 
 

@@ -1,9 +1,7 @@
 """Query by string: what was learned of one hand, and the HMM of any word built from its letters."""
 
 import io
-from collections import Counter
 from dataclasses import dataclass, fields
-from functools import cached_property
 from pathlib import Path
 
 import faiss
@@ -49,7 +47,11 @@ class Hand:
 
     def save(self, path: Path) -> None:
         buffer = io.BytesIO()
-        np.savez(buffer, format=FORMAT, **{field.name: getattr(self, field.name) for field in fields(self)})
+        np.savez(
+            buffer,
+            format=FORMAT,
+            **{field.name: getattr(self, field.name) for field in fields(self)},
+        )
         write_whole(path, buffer.getvalue())
 
     @classmethod
@@ -62,7 +64,9 @@ class Hand:
         except TextualityError:
             raise
         except Exception as error:
-            raise TextualityError(f"{path} is not a file that `textuality train spotter` wrote.") from error
+            raise TextualityError(
+                f"{path} is not a file that `textuality train spotter` wrote."
+            ) from error
 
 
 def _states(letters: str, alphabet: list[str], firsts: Array) -> Array:
@@ -93,7 +97,11 @@ def _margins(samples: list[Sample], places: list[Array], alphabet: list[str]) ->
         if len(xs):
             margins = sample.box - (xs[0], ys.mean(), xs[-1], ys.mean())
             is_word = SPACE not in sample.letters
-            sides.append(margins if is_word else np.clip(margins * (0, 1, 0, 1) + (-CORE, 0, CORE, 0), -3.5 * CORE, 2.5 * CORE))
+            sides.append(
+                margins
+                if is_word
+                else np.clip(margins * (0, 1, 0, 1) + (-CORE, 0, CORE, 0), -3.5 * CORE, 2.5 * CORE)
+            )
             rows.append(_presence(sample.letters * is_word, alphabet))
     design = np.array(rows)
     stiffness = np.diag([*[10.0] * len(alphabet), 1e-6])
@@ -104,19 +112,39 @@ def learn(samples: list[Sample], codebook: Codebook) -> Hand:
     alphabet = sorted({SPACE, *(letter for sample in samples for letter in sample.letters)})
     firsts = np.append(0, _state_counts(samples, alphabet).cumsum())
     sequences = [
-        baum_welch.Sequence(s.grid.words[s.frames], _states(f"{SPACE}{s.letters}{SPACE}", alphabet, firsts)) for s in samples
+        baum_welch.Sequence(
+            s.grid.words[s.frames], _states(f"{SPACE}{s.letters}{SPACE}", alphabet, firsts)
+        )
+        for s in samples
     ]
     outputs, durations, places = baum_welch.train(sequences, firsts[-1], codebook.centroids)
     grids = {id(sample.grid): sample.grid for sample in samples}
-    offsets = dict(zip(grids, np.cumsum([0, *(len(grid.words) for grid in grids.values())]), strict=False))
+    offsets = dict(
+        zip(grids, np.cumsum([0, *(len(grid.words) for grid in grids.values())]), strict=False)
+    )
     frames = np.concatenate([sample.frames + offsets[id(sample.grid)] for sample in samples])
-    states = np.concatenate([sequence.states[own] for sequence, own in zip(sequences, places, strict=True)])
-    words, descriptors = np.concatenate([grid.words for grid in grids.values()]), codebook.descriptors()
+    states = np.concatenate(
+        [sequence.states[own] for sequence, own in zip(sequences, places, strict=True)]
+    )
+    words, descriptors = (
+        np.concatenate([grid.words for grid in grids.values()]),
+        codebook.descriptors(),
+    )
     projection, layers = perceptron.train(descriptors, words, frames, states, firsts[-1])
     shares = (np.bincount(states, minlength=firsts[-1]) + 1) / len(states)
     size = len(codebook.centroids)
     margins = _margins(samples, places, alphabet)
-    return Hand(np.array(alphabet), firsts, outputs[:, :size].astype(np.float16), durations, shares, descriptors[:size], margins, projection, *layers)
+    return Hand(
+        np.array(alphabet),
+        firsts,
+        outputs[:, :size].astype(np.float16),
+        durations,
+        shares,
+        descriptors[:size],
+        margins,
+        projection,
+        *layers,
+    )
 
 
 class Speller:
@@ -127,8 +155,12 @@ class Speller:
         descriptors = codebook.descriptors()
         nearest = faiss.knn(descriptors[: len(codebook.centroids)], hand.descriptors, 1)[1][:, 0]
         outputs = hand.outputs[:, nearest].astype(np.float32)
-        self._outputs = outputs - np.log(np.exp(2 * outputs) @ hand.shares.astype(np.float32))[..., None] / 2
-        self._perceptron = Perceptron(hand.projection, [hand.first_layer, hand.second_layer, hand.last_layer])
+        self._outputs = (
+            outputs - np.log(np.exp(2 * outputs) @ hand.shares.astype(np.float32))[..., None] / 2
+        )
+        self._perceptron = Perceptron(
+            hand.projection, [hand.first_layer, hand.second_layer, hand.last_layer]
+        )
         self._embedded = self._perceptron.embedded(descriptors)
 
     def _letters(self, text: str) -> str:
@@ -147,30 +179,51 @@ class Speller:
         edge = SPACE * is_spaced(letters)
         states = _states(f"{edge}{letters}{edge}", self._alphabet, hand.firsts)
         stays = np.clip(1 - 1 / hand.durations[states], 0.15, 0.9)
-        moves = np.stack([np.log(stays), np.zeros(len(states)), np.full(len(states), SKIP)]).astype(np.float32)
-        table, length = with_break(self._outputs[:, :, states] * OUTPUT_SAY), float(hand.durations[states].clip(1, 3).sum())
+        moves = np.stack([np.log(stays), np.zeros(len(states)), np.full(len(states), SKIP)]).astype(
+            np.float32
+        )
+        table, length = (
+            with_break(self._outputs[:, :, states] * OUTPUT_SAY),
+            float(hand.durations[states].clip(1, 3).sum()),
+        )
         patches = candidates(pages, table, length, frequencies)
         reranked = max(1, int(RERANKED_FRAMES / (length + 2 * _SLACK)))
         scores, frames = best_paths(table, moves, patches, length, max(count, reranked))
         # Those that are not re-ranked follow all that are, in their own order.
         scores = np.full(len(scores), -1e3) - np.arange(len(scores))
         if len(scores):
-            scores[:reranked], frames[:reranked] = self._rescored(patches, frames[:reranked], states, moves)
+            scores[:reranked], frames[:reranked] = self._rescored(
+                patches, frames[:reranked], states, moves
+            )
         margins = _presence(letters, self._alphabet) @ hand.margins
-        frames = frames[:, : -1] if edge else frames
+        frames = frames[:, :-1] if edge else frames
         order = np.argsort(-scores, kind="stable")
-        return boxed(patches, frames[order], margins + (STEP * bool(edge), 0, 0, 0), 1 / (1 - scores[order] / length))
+        return boxed(
+            patches,
+            frames[order],
+            margins + (STEP * bool(edge), 0, 0, 0),
+            1 / (1 - scores[order] / length),
+        )
 
-    def _rescored(self, patches: Patches, frames: Array, states: Array, moves: Array) -> tuple[Array, Array]:
-        firsts, lasts = np.maximum(frames[:, 0] - _SLACK, 0), np.minimum(frames[:, -1] + _SLACK, len(patches.words))
+    def _rescored(
+        self, patches: Patches, frames: Array, states: Array, moves: Array
+    ) -> tuple[Array, Array]:
+        firsts, lasts = (
+            np.maximum(frames[:, 0] - _SLACK, 0),
+            np.minimum(frames[:, -1] + _SLACK, len(patches.words)),
+        )
         spans = [np.arange(first, last) for first, last in zip(firsts, lasts, strict=True)]
         every = np.concatenate(spans)
         outputs = self._perceptron.log_probabilities(self._embedded, patches.words, every)
         outputs -= PRIOR_SAY * np.log(self._hand.shares).astype(np.float32)
         outputs = np.pad(outputs[:, states] - outputs.max(axis=1, keepdims=True), ((0, 0), (2, 0)))
         outputs[patches.words[every, 0] == BREAK, 2:] = BLOCKED
-        traces = [viterbi.trace(own, moves) for own in np.split(outputs, np.cumsum(lasts - firsts)[:-1])]
-        return np.array([score for score, _ in traces]), np.array([path for _, path in traces]) + firsts[:, None]
+        traces = [
+            viterbi.trace(own, moves) for own in np.split(outputs, np.cumsum(lasts - firsts)[:-1])
+        ]
+        return np.array([score for score, _ in traces]), np.array(
+            [path for _, path in traces]
+        ) + firsts[:, None]
 
 
 _SLACK = 6

@@ -39,7 +39,11 @@ def with_break(table: Array) -> Array:
 def best_paths(table: Array, moves: Array, patches: Patches, length: float, count: int) -> Paths:
     """Of paths that end within half a word of each other, the best."""
     scores = viterbi.decode(table, moves, patches.words)
-    crests = cv2.dilate(scores[None], np.ones((1, round(length) | 1), np.uint8))[0] if len(scores) else scores
+    crests = (
+        cv2.dilate(scores[None], np.ones((1, round(length) | 1), np.uint8))[0]
+        if len(scores)
+        else scores
+    )
     ends = np.flatnonzero((scores >= crests) & (scores > BLOCKED))
     ends = ends[np.argsort(-scores[ends], kind="stable")[:count]]
     return Paths(scores[ends], viterbi.align(table, moves, patches.words, ends))
@@ -59,8 +63,12 @@ def suppressed(found: Found, count: int) -> Found:
     areas, kept = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1), np.ones(len(pages), bool)
     for page in np.flatnonzero(np.bincount(pages) > 1):
         own = np.flatnonzero(pages == page)
-        sides = np.minimum(boxes[own, None, 2:], boxes[own, 2:]) - np.maximum(boxes[own, None, :2], boxes[own, :2])
+        sides = np.minimum(boxes[own, None, 2:], boxes[own, 2:]) - np.maximum(
+            boxes[own, None, :2], boxes[own, :2]
+        )
         shared = sides.clip(0).prod(axis=2)
-        for better, worse in np.argwhere(np.triu(shared > 0.25 * (areas[own, None] + areas[own] - shared), 1)):
+        for better, worse in np.argwhere(
+            np.triu(shared > 0.25 * (areas[own, None] + areas[own] - shared), 1)
+        ):
             kept[own[worse]] &= not kept[own[better]]
     return Found(pages[kept][:count], boxes[kept][:count], scores[kept][:count])

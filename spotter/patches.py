@@ -27,7 +27,9 @@ class Page(NamedTuple):
         counts = np.bincount(terms, minlength=grid.words.shape[1] * (BREAK + 1))
         frames = np.argsort(terms, kind="stable") // grid.words.shape[1]
         small = np.uint16 if len(grid.words) < 2**16 else np.uint32
-        return cls(image, grid, np.append(0, counts.cumsum()).astype(np.uint32), frames.astype(small))
+        return cls(
+            image, grid, np.append(0, counts.cumsum()).astype(np.uint32), frames.astype(small)
+        )
 
 
 class Patches(NamedTuple):
@@ -40,7 +42,9 @@ class Patches(NamedTuple):
 
 
 @_compiled
-def _vote(starts: Array, frames: Array, ballots: tuple[Array, Array, Array], size: int, width: int) -> Array:
+def _vote(
+    starts: Array, frames: Array, ballots: tuple[Array, Array, Array], size: int, width: int
+) -> Array:
     """Each word votes for the cell in which the query would start, and for the one before."""
     terms, offsets, weights = ballots
     votes = np.zeros(size // width + 2, np.float32)
@@ -58,7 +62,11 @@ def _ballots(table: Array, pace: float, frequencies: Array) -> tuple[Array, Arra
     usual = scores @ frequencies[..., None]
     shares = frequencies[np.arange(len(table))[:, None, None], best].sum(axis=2, keepdims=True)
     # A state whose words are everywhere, like bare paper, says little.
-    weights = np.maximum(np.take_along_axis(scores, best, 2) - usual, 0) * -np.log(shares + 1e-3) / np.sqrt(1 + 50 * shares)
+    weights = (
+        np.maximum(np.take_along_axis(scores, best, 2) - usual, 0)
+        * -np.log(shares + 1e-3)
+        / np.sqrt(1 + 50 * shares)
+    )
     terms = best + np.arange(len(table))[:, None, None] * (BREAK + 1)
     offsets = np.broadcast_to(np.rint(states * pace).astype(np.int64)[:, None], best.shape)
     order = np.argsort(terms, axis=None)
@@ -69,7 +77,9 @@ def candidates(pages: list[Page], table: Array, length: float, frequencies: Arra
     """For a query of about `length` frames."""
     width = max(3, round(length / 6))
     ballots = _ballots(table, length / table.shape[2], frequencies)
-    votes = [_vote(page.starts, page.frames, ballots, len(page.grid.words), width) for page in pages]
+    votes = [
+        _vote(page.starts, page.frames, ballots, len(page.grid.words), width) for page in pages
+    ]
     firsts, every = np.cumsum([0, *map(len, votes)]), np.concatenate(votes)
     before, after = round(0.3 * length) + 2, round(1.3 * length) + 2 * width
     peaks = np.flatnonzero((every >= np.append(every[1:], 0)) & (every > np.append(0, every[:-1])))
@@ -78,7 +88,9 @@ def candidates(pages: list[Page], table: Array, length: float, frequencies: Arra
     owners = np.searchsorted(firsts, peaks, side="right") - 1
     starts = (peaks - firsts[owners]) * width
     # Patches that overlap are decoded as one.
-    opens = np.flatnonzero((np.diff(owners, prepend=-1) > 0) | (np.diff(starts, prepend=0) > before + after))
+    opens = np.flatnonzero(
+        (np.diff(owners, prepend=-1) > 0) | (np.diff(starts, prepend=0) > before + after)
+    )
     spans = [
         (pages[owners[first]].grid, slice(max(0, starts[first] - before), starts[last] + after))
         for first, last in zip(opens.tolist(), [*(opens[1:] - 1).tolist(), -1], strict=False)
@@ -87,5 +99,7 @@ def candidates(pages: list[Page], table: Array, length: float, frequencies: Arra
     sizes = np.array(list(map(len, words)), int)
     joined = np.concatenate([np.zeros((0, len(table)), np.uint16), *words])
     joined[sizes.cumsum() - 1] = BREAK
-    places = np.concatenate([np.zeros((0, 2), np.int32), *(grid.places[span] for grid, span in spans)])
+    places = np.concatenate(
+        [np.zeros((0, 2), np.int32), *(grid.places[span] for grid, span in spans)]
+    )
     return Patches(joined, places, np.repeat(owners[opens], sizes))

@@ -40,7 +40,9 @@ def _log_softmax(values: Array) -> Array:
     return np.asarray(values - np.log(np.exp(values).sum(axis=1, keepdims=True)))
 
 
-def _gradients(layers: list[Array], inputs: Array, targets: Array, rng: np.random.Generator) -> list[Array]:
+def _gradients(
+    layers: list[Array], inputs: Array, targets: Array, rng: np.random.Generator
+) -> list[Array]:
     seen = []
     for layer, dropout in zip(layers, _DROPOUT, strict=True):
         kept = rng.integers(0, 256, inputs.shape, np.uint8) >= 256 * dropout
@@ -52,17 +54,25 @@ def _gradients(layers: list[Array], inputs: Array, targets: Array, rng: np.rando
     for depth in reversed(range(len(layers))):
         gradients.append(np.vstack([seen[depth].T @ errors, errors.sum(axis=0)]))
         if depth:
-            errors = errors @ layers[depth][:-1].T * (seen[depth] > 0) / np.float32(1 - _DROPOUT[depth])
+            errors = (
+                errors @ layers[depth][:-1].T * (seen[depth] > 0) / np.float32(1 - _DROPOUT[depth])
+            )
     return gradients[::-1]
 
 
-def train(descriptors: Array, words: Array, frames: Array, states: Array, state_count: int) -> Perceptron:
+def train(
+    descriptors: Array, words: Array, frames: Array, states: Array, state_count: int
+) -> Perceptron:
     """On `frames` of `words`, each of which is in the given state. By Adam, seeded."""
     rng = np.random.default_rng(0)
     some = descriptors[words[rng.choice(frames, 20_000)]].reshape(20_000, -1)
-    spreads, axes = (part[..., -_FRAME_SIZE - 1 : -1] for part in np.linalg.eigh(some.T @ some / len(some)))
+    spreads, axes = (
+        part[..., -_FRAME_SIZE - 1 : -1] for part in np.linalg.eigh(some.T @ some / len(some))
+    )
     axes = axes * np.maximum(spreads, 1e-6) ** -0.3
-    projection = (axes / (some @ axes).std()).reshape(words.shape[1], -1, _FRAME_SIZE).astype(np.float32)
+    projection = (
+        (axes / (some @ axes).std()).reshape(words.shape[1], -1, _FRAME_SIZE).astype(np.float32)
+    )
     vectors = frame_vectors(descriptors @ projection, words)
     sizes = itertools.pairwise([len(TAPS) * _FRAME_SIZE, *_HIDDEN, state_count])
     layers = [rng.normal(0, a**-0.5, (a + 1, b)).astype(np.float32) for a, b in sizes]
@@ -71,7 +81,9 @@ def train(descriptors: Array, words: Array, frames: Array, states: Array, state_
     for step in range(steps):
         chosen = rng.integers(0, len(frames), _BATCH)
         # The same hand, a little wider or narrower.
-        taps = np.rint(TAPS * rng.uniform(0.75, 1.3, (_BATCH, 1)) + rng.uniform(-0.6, 0.6, (_BATCH, len(TAPS))))
+        taps = np.rint(
+            TAPS * rng.uniform(0.75, 1.3, (_BATCH, 1)) + rng.uniform(-0.6, 0.6, (_BATCH, len(TAPS)))
+        )
         inputs = vectors[np.clip(frames[chosen, None] + taps.astype(int), 0, len(words) - 1)]
         gradients = _gradients(layers, inputs.reshape(_BATCH, -1), states[chosen], rng)
         rate = 0.002 * min(step / 200, 1 - step / steps)

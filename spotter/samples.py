@@ -42,26 +42,44 @@ class PageFinder:
 
     def __call__(self, name: str, page: int) -> sql.Row[tuple[object, ...]]:
         wanted = _pieces(name)
-        options = self._by_stem.get(posixpath.splitext(wanted[-1])[0]) or self._by_stem.get(wanted[-1], [])
+        options = self._by_stem.get(posixpath.splitext(wanted[-1])[0]) or self._by_stem.get(
+            wanted[-1], []
+        )
         options = [(pieces, row) for pieces, row in options if row.pages == 1 or row.page == page]
         if not options:
-            raise NotFoundError(f"The annotations name {name}, which is not in the index: add it with `textuality index --spot`.")
-        shared = [len(posixpath.commonprefix([pieces[::-1], wanted[::-1]])) for pieces, _ in options]  # type: ignore[list-item]
+            raise NotFoundError(
+                f"The annotations name {name}, which is not in the index: add it with `textuality index --spot`."
+            )
+        shared = [
+            len(posixpath.commonprefix([pieces[::-1], wanted[::-1]])) for pieces, _ in options
+        ]  # type: ignore[list-item]
         if shared.count(max(shared)) > 1:
-            raise TextualityError(f"Several indexed pages are named {name}: add the folder to the name in the annotations.")
+            raise TextualityError(
+                f"Several indexed pages are named {name}: add the folder to the name in the annotations."
+            )
         return options[shared.index(max(shared))][1]
 
 
 def sample(annotation: Annotation, grid: Grid, size: tuple[int, int], ink: Array) -> Sample | None:
     """None if no writing runs through the outline. `ink` is how much of it each word shows."""
-    outline = annotation.outline * grid.scale * (np.divide(size, annotation.size) if annotation.size and all(annotation.size) else 1)
+    outline = (
+        annotation.outline
+        * grid.scale
+        * (np.divide(size, annotation.size) if annotation.size and all(annotation.size) else 1)
+    )
     if len(outline) < 3 or not (letters := spelled(annotation.text)):
         return None
     outline = outline.clip(0, np.multiply(size, grid.scale))
     low, high = outline.min(axis=0).astype(int), outline.max(axis=0).astype(int) + 1
-    near = np.flatnonzero(((grid.places >= low) & (grid.places < high)).all(axis=1) & (grid.words[:, 0] != BREAK))
-    mask = cv2.fillPoly(np.zeros((high - low + 2)[::-1], np.uint8), [(outline - low + 1).astype(np.int32)], (1,))
-    depth = cv2.distanceTransform(mask, cv2.DIST_L1, 3)[tuple((grid.places[near] - low + 1).T[::-1])]
+    near = np.flatnonzero(
+        ((grid.places >= low) & (grid.places < high)).all(axis=1) & (grid.words[:, 0] != BREAK)
+    )
+    mask = cv2.fillPoly(
+        np.zeros((high - low + 2)[::-1], np.uint8), [(outline - low + 1).astype(np.int32)], (1,)
+    )
+    depth = cv2.distanceTransform(mask, cv2.DIST_L1, 3)[
+        tuple((grid.places[near] - low + 1).T[::-1])
+    ]
     near, depth = near[depth > 0], depth[depth > 0]
     ridges = np.cumsum(grid.words[:, 0] == BREAK)[near]
     strengths = np.bincount(ridges, depth * ink[grid.words[near, grid.words.shape[1] // 2]])
@@ -71,4 +89,6 @@ def sample(annotation: Annotation, grid: Grid, size: tuple[int, int], ink: Array
         own = near[ridges == ridge]
         columns[(grid.places[own, 0] - low[0]) // STEP] = own
     frames = columns[columns >= 0]
-    return Sample(letters, grid, frames, np.append(low, high)) if len(frames) > len(letters) else None
+    return (
+        Sample(letters, grid, frames, np.append(low, high)) if len(frames) > len(letters) else None
+    )

@@ -13,8 +13,12 @@ _LEAST_CONTRAST = 0.06
 def ink_of(grey: Array, reach: int) -> Array:
     """Darkness against the paper nearby, with the typical stroke at 1. Strokes are below `reach`."""
     kernel = np.ones((reach | 1,) * 2, np.uint8)
-    paper = cv2.blur(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, kernel), kernel.shape).astype(np.float32)
-    darkness = np.clip((paper - grey) / np.maximum(paper, 0.6 * np.median(paper[::4, ::4]) + 1), 0, 1)
+    paper = cv2.blur(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, kernel), kernel.shape).astype(
+        np.float32
+    )
+    darkness = np.clip(
+        (paper - grey) / np.maximum(paper, 0.6 * np.median(paper[::4, ::4]) + 1), 0, 1
+    )
     levels = (darkness * 255).astype(np.uint8)
     threshold = max(cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] / 255, _LEAST_CONTRAST)
     if not (strokes := darkness[darkness > threshold]).size:
@@ -48,13 +52,21 @@ def core_height(ink: Array) -> float | None:
 def density(ink: Array, step: int, *, rules: bool = True) -> Array:
     """Of upright strokes, in every `step`th column, smoothed along the lines."""
     strokes = _upright_strokes(ink)
-    columns = cv2.resize(strokes, (max(1, ink.shape[1] // step), len(ink)), interpolation=cv2.INTER_AREA)
+    columns = cv2.resize(
+        strokes, (max(1, ink.shape[1] // step), len(ink)), interpolation=cv2.INTER_AREA
+    )
     if rules:
         # Page edges and margin rules are taller than any letter.
-        tall = cv2.erode(cv2.dilate(columns, np.ones((1, 3), np.uint8)), np.ones((round(8 * CORE), 1), np.uint8), borderValue=(0,))
+        tall = cv2.erode(
+            cv2.dilate(columns, np.ones((1, 3), np.uint8)),
+            np.ones((round(8 * CORE), 1), np.uint8),
+            borderValue=(0,),
+        )
         columns[cv2.dilate(tall, np.ones((round(9 * CORE), 1), np.uint8)) > 0.05] = 0
     border = cv2.BORDER_CONSTANT
-    return cv2.GaussianBlur(columns, (0, 0), ALONG * CORE / step, sigmaY=ACROSS * CORE, borderType=border)
+    return cv2.GaussianBlur(
+        columns, (0, 0), ALONG * CORE / step, sigmaY=ACROSS * CORE, borderType=border
+    )
 
 
 ALONG, ACROSS, FLOOR = 3.2, 0.6, 0.12
@@ -68,7 +80,9 @@ def ridges(ink: Array) -> list[tuple[Array, Array]]:
     if not (crests := crests & (smooth > 1e-3)).any():
         return []
     crests &= smooth > FLOOR * np.quantile(smooth[crests], 0.75)
-    count, labels = cv2.connectedComponents(cv2.dilate(crests.view(np.uint8), np.ones((4, 1), np.uint8)))
+    count, labels = cv2.connectedComponents(
+        cv2.dilate(crests.view(np.uint8), np.ones((4, 1), np.uint8))
+    )
     ys, xs = np.nonzero(crests)
     order = np.argsort(labels[ys, xs], kind="stable")
     chains = []

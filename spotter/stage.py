@@ -36,12 +36,26 @@ class Spotting:
 
     def prepare(self, writer: Writer, workers: Workers, before: str | None) -> str:
         """The words come from a sample of the pages. While that was small, it is taken again."""
-        ids = np.sort(numbers(writer.connection, sql.select(images.c.id).where(images.c.state == State.DONE)))
-        if before and (sampled := int(before.split("-")[1])) >= min(_SAMPLED_PAGES // 3, len(ids)) and sampled:
+        ids = np.sort(
+            numbers(writer.connection, sql.select(images.c.id).where(images.c.state == State.DONE))
+        )
+        if (
+            before
+            and (sampled := int(before.split("-")[1])) >= min(_SAMPLED_PAGES // 3, len(ids))
+            and sampled
+        ):
             return before
-        chosen = ids[np.unique(np.linspace(0, len(ids) - 1, min(len(ids), _SAMPLED_PAGES)).astype(int))]
-        rows = writer.connection.execute(RECORDS.where(images.c.id.in_(chosen.tolist())).order_by(images.c.id)).all()
-        outcomes = examine_all(workers, functools.partial(_sample, _DESCRIPTORS // max(1, len(rows))), map(part_of, rows))
+        chosen = ids[
+            np.unique(np.linspace(0, len(ids) - 1, min(len(ids), _SAMPLED_PAGES)).astype(int))
+        ]
+        rows = writer.connection.execute(
+            RECORDS.where(images.c.id.in_(chosen.tolist())).order_by(images.c.id)
+        ).all()
+        outcomes = examine_all(
+            workers,
+            functools.partial(_sample, _DESCRIPTORS // max(1, len(rows))),
+            map(part_of, rows),
+        )
         samples = [page.result for outcome in outcomes for page in outcome.pages]
         found = [sample for sample in samples if not isinstance(sample, Failure) and len(sample)]
         if not found and before:
@@ -57,7 +71,9 @@ class Spotting:
     def least_score(self, lexicon: Lexicon) -> float:
         return 0.0
 
-    def look(self, store: Store, workers: Workers, words: str, own: str) -> Callable[["Picture"], bytes]:
+    def look(
+        self, store: Store, workers: Workers, words: str, own: str
+    ) -> Callable[["Picture"], bytes]:
         return functools.partial(_grid, workers.share(store.models / own))
 
     def keep(self, connection: sql.Connection, image: int, data: bytes) -> None:
@@ -74,8 +90,15 @@ def load_codebook(folder: str) -> "Codebook":
 def _sample(count: int, picture: "Picture") -> Array:
     from spotter.grid import page_frames
 
-    ridges = [ridge.descriptors.reshape(-1, ridge.descriptors.shape[2]) for ridge in page_frames(picture)[1]]
-    return np.random.default_rng(0).permutation(np.concatenate(ridges))[:count] if ridges else np.zeros(0)
+    ridges = [
+        ridge.descriptors.reshape(-1, ridge.descriptors.shape[2])
+        for ridge in page_frames(picture)[1]
+    ]
+    return (
+        np.random.default_rng(0).permutation(np.concatenate(ridges))[:count]
+        if ridges
+        else np.zeros(0)
+    )
 
 
 def _grid(codebook: os.PathLike[str], picture: "Picture") -> bytes:

@@ -21,7 +21,9 @@ def _step(before: Array, output: Array, moves: Array, after: Array) -> None:
     """
     stay, advance, skip = moves[0], moves[1], moves[2]
     for j in range(len(stay)):
-        best = max(before[j + 2] + stay[j], before[j + 1] + advance[j], before[j] + skip[j] + output[j + 1])
+        best = max(
+            before[j + 2] + stay[j], before[j + 1] + advance[j], before[j] + skip[j] + output[j + 1]
+        )
         after[j + 2] = best + output[j + 2]
 
 

@@ -60,7 +60,11 @@ def postgres():
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
-    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    return (
+        request.getfixturevalue("postgres").new_database()
+        if request.param == "postgresql"
+        else None
+    )
 
 
 @pytest.fixture(scope="session")
@@ -101,14 +105,18 @@ def samples_index(tmp_path_factory):
 def manuscript(tmp_path_factory):
     """The table of the words on three Cyrillic pages, scanned at very different resolutions."""
     font = Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSerif-Italic.ttf"
-    return write_manuscript(tmp_path_factory.mktemp("pages"), font, CYRILLIC, [1, 0.6, 1.6], 16, 1.2)
+    return write_manuscript(
+        tmp_path_factory.mktemp("pages"), font, CYRILLIC, [1, 0.6, 1.6], 16, 1.2
+    )
 
 
 @pytest.fixture(scope="session")
 def manuscript_index(tmp_path_factory, manuscript):
     """Trained on the first two pages."""
     folder = tmp_path_factory.mktemp("manuscript")
-    known = [line for line in manuscript.read_text("utf-8").splitlines() if not line.startswith("page2")]
+    known = [
+        line for line in manuscript.read_text("utf-8").splitlines() if not line.startswith("page2")
+    ]
     (folder / "known.csv").write_text("\n".join(known), "utf-8")
     with Index(folder / "index", create=True) as opened:
         opened.add(manuscript.parent, spot=True)

@@ -5,28 +5,35 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from benchmarks.common import COMMAND
 from detector.geometry import Rectangle, shared_area
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "samples"
-TEXT_FREE = {"bricks", "cat", "coffee", "galaxies", "grass", "gravel", "motion-blur", "photographer"}
-COMMAND = [sys.executable, "-m", "textuality"]
+TEXT_FREE = {
+    "bricks",
+    "cat",
+    "coffee",
+    "galaxies",
+    "grass",
+    "gravel",
+    "motion-blur",
+    "photographer",
+}
 
 
 def need(found, what):
     """A laptop may lack a server or a browser. CI may not."""
     if not found:
-        (pytest.fail if os.environ.get("TEXTUALITY_TEST_EVERYTHING") else pytest.skip)(f"needs {what}")
+        (pytest.fail if os.environ.get("TEXTUALITY_TEST_EVERYTHING") else pytest.skip)(
+            f"needs {what}"
+        )
     return found
 
 
@@ -62,7 +69,13 @@ def copy_samples(folder, *names):
 
 
 def cli(*arguments, check=True, **options):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, errors="surrogateescape", **options)
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        errors="surrogateescape",
+        **options,
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done
@@ -72,32 +85,6 @@ def rows(*arguments):
     return [json.loads(line) for line in cli(*arguments, "--format", "jsonl").stdout.splitlines()]
 
 
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return result
-
-
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
-
-
-@contextmanager
-def serving(log, *arguments, environment=None):
-    """A client of a real server, with the server's process as `client.process`."""
-    with log.open("w") as file:
-        command = [*COMMAND, "serve", "--port", "0", "--workers", "1", *map(str, arguments)]
-        process = subprocess.Popen(command, stderr=file, env=os.environ | (environment or {}))
-    try:
-        eventually(lambda: "\n" in log.read_text())
-        address = log.read_text().split("\n")[0].removeprefix("Serving at ")
-        with httpx.Client(base_url=address, timeout=90, trust_env=False) as client:
-            client.process = process
-            assert client.get("/healthz").is_success
-            yield client
-    finally:
-        process.terminate()
-        process.wait(60)

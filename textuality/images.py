@@ -27,13 +27,20 @@ def score(image: ImageLike, *, page: int = 1, model: Folder = None) -> Score:
 
 
 def detect(
-    image: ImageLike, *, page: int = 1, method: MethodName = "best", explain: bool = False, model: Folder = None
+    image: ImageLike,
+    *,
+    page: int = 1,
+    method: MethodName = "best",
+    explain: bool = False,
+    model: Folder = None,
 ) -> Detection:
     """An image's text lines, in reading order."""
     return _detected(Detect(_model(model), Request(Method(method), explain=explain)), image, page)
 
 
-def read(image: ImageLike, *, page: int = 1, model: Folder = None, recogniser: Folder = None) -> Detection:
+def read(
+    image: ImageLike, *, page: int = 1, model: Folder = None, recogniser: Folder = None
+) -> Detection:
     """An image's text lines, each with its text or marked unread."""
     return _detected(_reader(model, recogniser), image, page)
 
@@ -46,15 +53,25 @@ def score_many(
 
 
 def detect_many(
-    images: Iterable[ImageLike], *, workers: int | None = None, method: MethodName = "best", model: Folder = None
+    images: Iterable[ImageLike],
+    *,
+    workers: int | None = None,
+    method: MethodName = "best",
+    model: Folder = None,
 ) -> Iterator[Detection | ImageError]:
     return _many(functools.partial(detect, method=method, model=_model(model)), images, workers)
 
 
 def read_many(
-    images: Iterable[ImageLike], *, workers: int | None = None, model: Folder = None, recogniser: Folder = None
+    images: Iterable[ImageLike],
+    *,
+    workers: int | None = None,
+    model: Folder = None,
+    recogniser: Folder = None,
 ) -> Iterator[Detection | ImageError]:
-    return _many(functools.partial(read, model=_model(model), recogniser=recogniser), images, workers)
+    return _many(
+        functools.partial(read, model=_model(model), recogniser=recogniser), images, workers
+    )
 
 
 def _model(folder: Folder) -> Path:
@@ -62,7 +79,9 @@ def _model(folder: Folder) -> Path:
 
 
 def _reader(model: Folder, recogniser: Folder) -> Detect:
-    return Detect(_model(model), Request(read=True), Path(recogniser).absolute() if recogniser else None)
+    return Detect(
+        _model(model), Request(read=True), Path(recogniser).absolute() if recogniser else None
+    )
 
 
 def _detected(look: Callable[[Picture], Detection], image: ImageLike, page: int) -> Detection:
@@ -79,7 +98,9 @@ def _attempt(work: Callable[[ImageLike], T], image: ImageLike) -> T | ImageError
         return ImageError(cause(error))
 
 
-def _many(work: Callable[[ImageLike], T], images: Iterable[ImageLike], count: int | None) -> Iterator[T | ImageError]:
+def _many(
+    work: Callable[[ImageLike], T], images: Iterable[ImageLike], count: int | None
+) -> Iterator[T | ImageError]:
     with NoWorkers() if count == 1 else LocalWorkers(count) as workers:
         for _, result in workers.map(functools.partial(_attempt, work), images):
             yield result

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeAlias
 
 from detector.lexicon import SHIPPED_MODEL
-from indexer.status import Failure, Status, failures, status
 from indexer.job.progress import Progress
 from indexer.job.run import Job, remove
 from indexer.job.workers import LocalWorkers, Workers
 from indexer.records import record
 from indexer.search import Hit, Query, answer
 from indexer.sources.listing import Source
+from indexer.status import Failure, Status, failures, status
 from indexer.store import Store
 from indexer.text.reading import Reading
 from spotter.rows import Box, Spot
@@ -45,7 +45,9 @@ class Index:
         self._spotter = Path(spotter) if spotter else None
         self._model = Path(model) if model else None
         url = database_url or os.environ.get("TEXTUALITY_DATABASE_URL")
-        self.store = Store.open(Path(folder), url, (self._model or SHIPPED_MODEL) if create else None)
+        self.store = Store.open(
+            Path(folder), url, (self._model or SHIPPED_MODEL) if create else None
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -82,7 +84,10 @@ class Index:
             self._model,
             rebuild,
             retry_failed,
-            [Reading(read or bool(recogniser), Path(recogniser) if recogniser else None), Spotting(spot)],
+            [
+                Reading(read or bool(recogniser), Path(recogniser) if recogniser else None),
+                Spotting(spot),
+            ],
         )
         with _workers(workers, cluster) as pool:
             job.run(self.store, pool, progress := progress or Progress())
@@ -120,11 +125,15 @@ class Index:
         """Where a word is written. Needs `train_spotter` first."""
         return self._finder.by_string(word, limit, _place(folder))
 
-    def spot_image(self, crop: "ImageLike", *, limit: int = 20, folder: Name | None = None) -> list[Spot]:
+    def spot_image(
+        self, crop: "ImageLike", *, limit: int = 20, folder: Name | None = None
+    ) -> list[Spot]:
         """Where the word that a crop shows is written."""
         return self._finder.by_example(crop, limit, _place(folder))
 
-    def spot_box(self, image: int, box: Box, *, limit: int = 20, folder: Name | None = None) -> list[Spot]:
+    def spot_box(
+        self, image: int, box: Box, *, limit: int = 20, folder: Name | None = None
+    ) -> list[Spot]:
         """Where the word in a box of an indexed page is written."""
         return self._finder.by_box(image, box, limit, _place(folder))
 

@@ -16,10 +16,8 @@ OFFSET = slice(2, 4)
 DOUBLE_ANGLE = slice(4, 6)
 """Cosine and sine of twice the line's angle, which is the same for a line and its reverse."""
 GEOMETRY = slice(1, 6)
-DIRECTION = slice(6, 8)
-"""Its part along a line is the log odds that the text's top lies on that direction's left."""
-APPEARANCE = slice(8, 31)
-CHANNELS = 31
+APPEARANCE = slice(6, 29)
+CHANNELS = 29
 
 
 def centres(rows: Array, columns: Array) -> Array:

@@ -22,15 +22,16 @@ THOROUGH_SHORT_SIDE = 1080
 LEVEL_STEP = 3
 """Each level of the pyramid is this much smaller than the last, and takes the larger text."""
 LEVEL_HEIGHTS = (13.0, 48.0)
+COARSE_DOUBT = 0.7
 LEAST_LOGIT = -2.0
 _TILE, _TILE_MARGIN = 1280, 64
 
-SURE = 4.0
+SURE = 6.0
 CLOSER_LOOKS = 4
-WINDOW = (128, 64)
+WINDOW = (160, 64)
 CLOSE_HEIGHT = 20.0
 CLOSER_SAY = 0.6
-LOGIT_WEIGHT = 0.5
+LOGIT_WEIGHT = 6.0
 
 
 class _Cells(NamedTuple):
@@ -77,9 +78,7 @@ def _tiles(size: int) -> Iterator[tuple[int, int, slice]]:
 
 def _angles(outputs: Array) -> Array:
     cos, sin = outputs[:, cells.DOUBLE_ANGLE].T
-    axis = np.arctan2(sin, cos) / 2
-    x, y = outputs[:, cells.DIRECTION].T
-    return np.where(x * np.cos(axis) + y * np.sin(axis) < 0, axis + np.float32(np.pi), axis)
+    return np.asarray(np.arctan2(sin, cos) / 2)
 
 
 class Learned:
@@ -87,12 +86,22 @@ class Learned:
         self._network = Network(model / NETWORK_FILE)
 
     def extract(self, picture: Picture, *, thorough: bool = False) -> Features:
-        scale, short = first_scale(picture.width, picture.height), min(picture.width, picture.height)
+        scale, short = (
+            first_scale(picture.width, picture.height),
+            min(picture.width, picture.height),
+        )
         found = self._level(picture, scale)
         finer = min(1.25, THOROUGH_SHORT_SIDE / short)
-        if thorough and finer > 1.2 * scale and (found.heights[found.logits > 0] * scale < 10).sum() > 5:
+        if (
+            thorough
+            and finer > 1.2 * scale
+            and (found.heights[found.logits > 0] * scale < 10).sum() > 5
+        ):
             small = self._level(picture, finer)
-            parts = [small.take(small.heights * scale < 17), found.take(found.heights * scale >= 14)]
+            parts = [
+                small.take(small.heights * scale < 17),
+                found.take(found.heights * scale >= 14),
+            ]
             found = _Cells.joined(parts)
         levels = [found.take(found.heights * scale < LEVEL_HEIGHTS[1])]
         for last in (False, True):
@@ -100,19 +109,27 @@ class Learned:
             if short * scale < LEVEL_HEIGHTS[0]:
                 break
             found = self._level(picture, scale)
+            found.logits[:] -= COARSE_DOUBT * (1 + last)
             heights = found.heights * scale
-            levels.append(found.take((heights >= LEVEL_HEIGHTS[0]) & (last | (heights < LEVEL_HEIGHTS[1]))))
+            levels.append(
+                found.take((heights >= LEVEL_HEIGHTS[0]) & (last | (heights < LEVEL_HEIGHTS[1])))
+            )
         found = _Cells.joined(levels)
         self._look_closer(picture, found)
         return _features(found.take(found.logits > LEAST_LOGIT))
 
     def _level(self, picture: Picture, scale: float) -> _Cells:
-        (scale_x, width), (scale_y, height) = _fit(picture.width, scale), _fit(picture.height, scale)
+        (scale_x, width), (scale_y, height) = (
+            _fit(picture.width, scale),
+            _fit(picture.height, scale),
+        )
         found = []
         for top, tile_height, rows in _tiles(height):
             for left, tile_width, columns in _tiles(width):
                 matrix = np.array([[scale_x, 0, -left], [0, scale_y, -top]])
-                own = self._network(picture.view(matrix, tile_width, tile_height)[None])[0, rows, columns]
+                own = self._network(picture.view(matrix, tile_width, tile_height)[None])[
+                    0, rows, columns
+                ]
                 r, c = np.nonzero(own[..., cells.LOGIT] > LEAST_LOGIT)
                 outputs = own[r, c]
                 heights = cells.UNIT_HEIGHT * np.exp(outputs[:, cells.LOG_HEIGHT])
@@ -128,12 +145,17 @@ class Learned:
         if not len(found.heights) or (found.logits > SURE).sum() >= 6:
             return
         open_logits, groups, windows = found.logits.copy(), [], []
-        while len(groups) < CLOSER_LOOKS and open_logits[peak := open_logits.argmax()] > LEAST_LOGIT:
+        while (
+            len(groups) < CLOSER_LOOKS and open_logits[peak := open_logits.argmax()] > LEAST_LOGIT
+        ):
             zoom = CLOSE_HEIGHT / found.heights[peak]
             turn = -float(_angles(found.outputs[peak, None])[0])
             matrix = similarity(found.centres[peak], np.array(WINDOW) / 2, zoom, turn)
             offsets = np.abs((found.centres - found.centres[peak]) @ matrix[:, :2].T)
-            groups.append((offsets < (0.45 * WINDOW[0], 0.7 * CLOSE_HEIGHT)).all(axis=1) & (open_logits > -np.inf))
+            groups.append(
+                (offsets < (0.45 * WINDOW[0], 0.7 * CLOSE_HEIGHT)).all(axis=1)
+                & (open_logits > -np.inf)
+            )
             open_logits[groups[-1]] = -np.inf
             windows.append(picture.view(matrix, *WINDOW, decode=False))
         if not groups:

@@ -39,7 +39,9 @@ class Crop(NamedTuple):
             angle = square if abs(line.angle - square) < SNAP else line.angle
         box = line.padded(MARGINS[0] * line.height, MARGINS[1] * line.height)
         cos, sin = abs(math.cos(box.angle - angle)), abs(math.sin(box.angle - angle))
-        reach = complex(box.length * cos + box.height * sin, box.length * sin + box.height * cos) / 2
+        reach = (
+            complex(box.length * cos + box.height * sin, box.length * sin + box.height * cos) / 2
+        )
         middle = complex(box.x, box.y) * complex(math.cos(angle), -math.sin(angle))
         return cls(angle, middle - reach, middle + reach, line.height, line.height)
 
@@ -85,7 +87,8 @@ class Crop(NamedTuple):
         """The matrix from the picture to the crop's pixels, and their width and height."""
         box = self.box
         width, height = (
-            max(1, math.ceil(side * self.zoom / BLOCK - 0.25)) * BLOCK for side in (box.length, box.height)
+            max(1, math.ceil(side * self.zoom / BLOCK - 0.25)) * BLOCK
+            for side in (box.length, box.height)
         )
         middle = np.array([width, height]) / 2
         return similarity(np.array(box[:2]), middle, self.zoom, -self.angle), width, height
@@ -98,7 +101,7 @@ def merged(crops: list[Crop]) -> list[Crop]:
         while (match := _partner(crop, done)) is not None:
             partner = done.pop(match)
             first, second = (partner, crop) if partner.cost >= crop.cost else (crop, partner)
-            crop = first.joined(second.turned(first.angle))  # noqa: PLW2901
+            crop = first.joined(second.turned(first.angle))
         done.append(crop)
     return done
 
@@ -109,6 +112,8 @@ def _partner(crop: Crop, others: list[Crop]) -> int | None:
         if abs(math.sin(first.angle - second.angle)) > math.sin(MAX_TURN):
             continue
         both = first.joined(second.turned(first.angle))
-        if both.tallest * both.zoom <= TALLEST and both.cost <= min(MOST_PIXELS, MERGE_WASTE * (crop.cost + other.cost)):
+        if both.tallest * both.zoom <= TALLEST and both.cost <= min(
+            MOST_PIXELS, MERGE_WASTE * (crop.cost + other.cost)
+        ):
             return index
     return None

@@ -24,7 +24,7 @@ def joined(lines: list[Line]) -> list[Line]:
         free[index] = False
         while (fits := free & _continue(box, boxes)).any():
             free[other := fits.argmax()] = False
-            box, score = box.grown_over(lines[other].box), max(score, lines[other].score)  # noqa: PLW2901
+            box, score = box.grown_over(lines[other].box), max(score, lines[other].score)
         done.append(Line(box, score))
     return done
 

@@ -8,8 +8,6 @@ import numpy as np
 from detector.arrays import Array
 from detector.geometry import Rectangle
 
-_PAGE_VOTES = 30
-
 
 class Line(NamedTuple):
     box: Rectangle
@@ -20,24 +18,6 @@ def forwards(box: Rectangle) -> Rectangle:
     """The box running left to right or, within 15 degrees of vertical, downwards."""
     least = -math.radians(75)
     return box._replace(angle=(box.angle - least) % math.pi + least)
-
-
-def facing(lines: list[Line], places: Array, angles: Array) -> list[Line]:
-    """Each line forwards, unless the words at these places agree that it runs the other way."""
-    boxes = [forwards(line.box) for line in lines]
-    votes = [np.cos(angles[box.contains(places)] - box.angle) for box in boxes]
-    directions = np.array([box.angle for box in boxes])
-    sums, counts = np.array([v.sum() for v in votes]), np.array([len(v) for v in votes])
-    faced = []
-    for line, box, own in zip(lines, boxes, votes, strict=True):
-        # Short words read both ways, so the lines parallel to one have a say in it.
-        parallel = np.cos(directions - box.angle) > 0.95
-        page = sums[parallel].sum() / (counts[parallel].sum() + 4)
-        agreement = (own.sum() + _PAGE_VOTES * page) / (len(own) + _PAGE_VOTES)
-        level = abs(math.cos(box.angle))
-        reverse = agreement < -(0.15 + 0.3 * level)
-        faced.append(Line(box._replace(angle=box.angle + math.pi * reverse), line.score))
-    return faced
 
 
 def reading_order(lines: list[Line]) -> list[Line]:
@@ -60,7 +40,9 @@ def reading_order(lines: list[Line]) -> list[Line]:
         )
         height = float(np.median(boxes[group, 3]))
         # A gap between two or three lines' words is no gutter, however wide.
-        gutter = across > 0 and (down <= 0 or (min(map(len, columns)) > 2 and across > down - height))
+        gutter = across > 0 and (
+            down <= 0 or (min(map(len, columns)) > 2 and across > down - height)
+        )
         if gutter or down > 0:
             pending += reversed(columns if gutter else rows)
         else:

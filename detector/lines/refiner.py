@@ -37,7 +37,11 @@ class _Found(NamedTuple):
 
     @property
     def merit(self) -> float:
-        return float(self.line.score * self.line.box.length**LENGTH_SAY * (CUT_SAY if self.unseen.any() else 1))
+        return float(
+            self.line.score
+            * self.line.box.length**LENGTH_SAY
+            * (CUT_SAY if self.unseen.any() else 1)
+        )
 
 
 class Refiner:
@@ -50,7 +54,11 @@ class Refiner:
         # The words may have marked only a part of a line.
         cut = [_extended(one) for one in _best(found) if one.unseen.any()]
         found = _best(found + self._look(picture, cut, estimates))
-        return [line for line in joined([one.line for one in found]) if line.box.length >= LEAST_RATIO * line.box.height]
+        return [
+            line
+            for line in joined([one.line for one in found])
+            if line.box.length >= LEAST_RATIO * line.box.height
+        ]
 
     def _look(self, picture: Picture, boxes: list[Rectangle], estimates: Estimates) -> list[_Found]:
         found = []
@@ -66,7 +74,9 @@ class Refiner:
                     probes = _surroundings(box)
                     seen = transform(probes, matrix)
                     unseen = ((seen < 0) | (seen > (width, height))).any(axis=1)
-                    unseen &= ((probes > 0) & (probes < (picture.width, picture.height))).all(axis=1)
+                    unseen &= ((probes > 0) & (probes < (picture.width, picture.height))).all(
+                        axis=1
+                    )
                     found.append(_Found(Line(box, score * support), unseen))
         return found
 
@@ -75,7 +85,8 @@ def _proposals(estimates: Estimates) -> list[Rectangle]:
     lines = [
         Line(forwards(candidate.box), candidate.cost * peak**8)
         for candidate in vote(estimates)
-        if candidate.cost >= LEAST_COST and (peak := estimates.priors[candidate.inliers].max()) >= LEAST_PEAK
+        if candidate.cost >= LEAST_COST
+        and (peak := estimates.priors[candidate.inliers].max()) >= LEAST_PEAK
     ]
     boxes = [line.box for line in sorted(lines, key=lambda line: -line.score)]
     return [boxes[index] for index in without_overlaps(boxes, PROPOSAL_OVERLAP)]
@@ -86,9 +97,15 @@ def _support(box: Rectangle, estimates: Estimates) -> float:
     along, across = box.local(estimates.middles).T
     ratio = estimates.heights / box.height
     fits = (np.abs(along) < box.length / 2) & (np.abs(across) < 0.35 * box.height)
-    fits &= (ratio > HEIGHTS[0]) & (ratio < HEIGHTS[1]) & (np.cos(2 * (estimates.angles - box.angle)) > -0.5)
+    fits &= (
+        (ratio > HEIGHTS[0])
+        & (ratio < HEIGHTS[1])
+        & (np.cos(2 * (estimates.angles - box.angle)) > -0.5)
+    )
     stretches = np.zeros(max(1, int(box.length / box.height / 1.5)))
-    places = ((along[fits] / box.length + 0.5) * len(stretches)).astype(int).clip(0, len(stretches) - 1)
+    places = (
+        ((along[fits] / box.length + 0.5) * len(stretches)).astype(int).clip(0, len(stretches) - 1)
+    )
     np.maximum.at(stretches, places, estimates.priors[fits] ** SUPPORT_POWER)
     return float(stretches.mean() + stretches.max()) / 2
 

@@ -147,7 +147,13 @@ def _hypothesis(near: _Neighbourhood, seed: int, settings: Settings) -> Array:
 @_compiled
 def _members(table: Array, seed: int, first: int, last: int) -> tuple[Array, Array]:
     """Which rows of x, y, height and direction could join a seed; their along, top and bottom."""
-    x, y, unit, cos, sin = table[seed, 0], table[seed, 1], table[seed, 2], table[seed, 3], table[seed, 4]
+    x, y, unit, cos, sin = (
+        table[seed, 0],
+        table[seed, 1],
+        table[seed, 2],
+        table[seed, 3],
+        table[seed, 4],
+    )
     members, places, count = np.empty(last - first, np.int64), np.empty((last - first, 3)), 0
     for i in range(first, last):
         dx, dy, height = (table[i, 0] - x) / unit, (table[i, 1] - y) / unit, table[i, 2] / unit
@@ -173,7 +179,13 @@ def _line(
     near = _Neighbourhood(places[:, 0], places[:, 1:], predicts[members], own[:, 0], own[:, 1])
     inliers = _hypothesis(near, np.argmax(members == seed), settings)
     along = near.along[inliers] if inliers.any() else np.zeros(1)
-    return members[inliers], _fit(near, inliers, settings), along[0], along[-1], _cost(near, inliers)
+    return (
+        members[inliers],
+        _fit(near, inliers, settings),
+        along[0],
+        along[-1],
+        _cost(near, inliers),
+    )
 
 
 def _box(seed: Array, lines: Array, first: float, last: float, margin: float) -> Rectangle:
@@ -184,7 +196,9 @@ def _box(seed: Array, lines: Array, first: float, last: float, margin: float) ->
     centre = complex(x, y) + unit * complex(middle, (top + bottom) / 2) * complex(cos, sin)
     length = (last - first) / math.cos(tilt) + 2 * margin
     height = max(0.1, bottom - top) * math.cos(tilt)
-    return Rectangle(centre.real, centre.imag, length * unit, height * unit, math.atan2(sin, cos) + tilt)
+    return Rectangle(
+        centre.real, centre.imag, length * unit, height * unit, math.atan2(sin, cos) + tilt
+    )
 
 
 def vote(estimates: Estimates, settings: Settings | None = None) -> list[Candidate]:

@@ -1,7 +1,6 @@
 """A file as a sequence of pages. Anything that cannot be decoded whole is an `ImageError`."""
 
 import io
-import math
 import os
 import threading
 from collections.abc import Iterator
@@ -82,7 +81,9 @@ class _Raster(Document):
         self._frames = self._tiff_pages() if self._image.format == "TIFF" else [self._image.tell()]
         self.page_count = len(self._frames)
         is_jpeg = self._image.format == "MPO"
-        self.media_type = "image/jpeg" if is_jpeg else self._image.get_format_mimetype() or "image/*"
+        self.media_type = (
+            "image/jpeg" if is_jpeg else self._image.get_format_mimetype() or "image/*"
+        )
 
     def _open(self) -> ImageFile.ImageFile:
         return Image.open(self._file, formats=_RASTER_FORMATS)
@@ -138,7 +139,7 @@ class _Pdf(Document):
 
     def _page(self, index: int) -> Picture:
         with _PDFIUM:
-            width, height = (math.ceil(side * PDF_DPI / 72) for side in self._pdf.get_page_size(index))
+            width, height = (round(side * PDF_DPI / 72) for side in self._pdf.get_page_size(index))
         check_size(width, height)
 
         def decode(scale: float) -> Pixels:
@@ -160,7 +161,9 @@ class _Pdf(Document):
 @contextmanager
 def open_document(source: Path | bytes) -> Iterator[Document]:
     with ExitStack() as stack:
-        file = stack.enter_context(io.BytesIO(source) if isinstance(source, bytes) else source.open("rb"))
+        file = stack.enter_context(
+            io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+        )
         if not (size := file.seek(0, os.SEEK_END)):
             raise ImageError("the file is empty")
         if size > MAX_BYTES:

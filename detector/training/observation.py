@@ -21,7 +21,8 @@ class Observation(NamedTuple):
     shows_text: bool | None
 
 
-def observe(front_end: FrontEnd, picture: Picture, regions: list[Region], exhaustive: bool = True
+def observe(
+    front_end: FrontEnd, picture: Picture, regions: list[Region], exhaustive: bool = True
 ) -> Observation:
     """Unless the labels are `exhaustive`, what they leave out may be text too."""
     frames, descriptors = front_end.extract(picture)
@@ -42,4 +43,6 @@ def observe(front_end: FrontEnd, picture: Picture, regions: list[Region], exhaus
         down = (across * np.sign(np.cos(frames.angles - line.angle)))[inside, None]
         geometry[inside, :2] = np.log(frames.axes[inside] / height)
         geometry[inside, 2:] = (np.array([-height, height]) / 2 - down) / scales[inside, None]
-    return Observation(descriptors.astype(np.float16), marks, geometry[marks == TEXT], shows_text(regions))
+    return Observation(
+        descriptors.astype(np.float16), marks, geometry[marks == TEXT], shows_text(regions)
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from detector.arrays import Array
 from detector.lexicon import Lexicon
 
-_POWERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+_POWERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 
 
 def average_precision(relevant: Array, total: int | None = None) -> float:

@@ -33,7 +33,9 @@ def characteristic(geometry: Array) -> tuple[float, float, Role]:
     if not 0.1 <= (typical := position[both].mean()) <= 0.9:
         # The paper tests the bottom cluster for both roles, which we take for a misprint.
         edge, edge_role = (top, Role.TOP) if typical > 0.9 else (bottom, Role.BOTTOM)
-        one = largest_cluster(np.column_stack([axes, edge / edge_unit, position / _POSITION_BANDWIDTH]))
+        one = largest_cluster(
+            np.column_stack([axes, edge / edge_unit, position / _POSITION_BANDWIDTH])
+        )
         if one.sum() > 2 * both.sum():
             members, role = one, edge_role
     return float(top[members].mean()), float(bottom[members].mean()), role

@@ -9,11 +9,18 @@ import numpy as np
 
 from detector.arrays import Array
 from detector.errors import TextualityError
-from detector.lexicon import MAX_TEXTUAL_WORDS, NETWORK_FILE, VOCABULARY_FILE, WORD, Lexicon
+from detector.lexicon import (
+    LIKENESS_VOCABULARY_FILE,
+    MAX_TEXTUAL_WORDS,
+    NETWORK_FILE,
+    VOCABULARY_FILE,
+    WORD,
+    Lexicon,
+)
 from detector.training.observation import BACKGROUND, TEXT, UNKNOWN, Observation
 from detector.training.ranking import tuned
 from detector.training.word_geometry import characteristic
-from detector.vocabulary import Vocabulary, learn_centroids
+from detector.vocabulary import Vocabulary, appearance_of, learn_centroids, likeness_words
 
 _SAMPLES_PER_WORD = 24
 _NEIGHBOURS = 12
@@ -25,17 +32,19 @@ class Recipe(NamedTuple):
     """How many samples' worth of its neighbours' prior a word's own t/n is mixed with."""
     textual_prior: float
     line_prior: float
+    likeness_words: int
 
 
 RECIPES = {
-    "learned": Recipe(2**14, 60, 0.3, 0.6),
-    "hessian-sift": Recipe(2**16, 10, 0.25, 0.4),
+    "learned": Recipe(2**12, 2000, 0.3, 0.6, 40_000),
+    "hessian-sift": Recipe(2**16, 10, 0.25, 0.4, 0),
 }
 
 
 class Trained(NamedTuple):
     lexicon: Lexicon
     vocabulary: Vocabulary
+    likeness: Vocabulary | None
     validation_precision: float
 
     def save(self, folder: Path, network: Path) -> None:
@@ -44,7 +53,8 @@ class Trained(NamedTuple):
         with tempfile.TemporaryDirectory(dir=folder) as name:
             self.lexicon.save(draft := Path(name))
             self.vocabulary.save(draft / VOCABULARY_FILE)
-            if self.lexicon.features == "learned":
+            if self.likeness:
+                self.likeness.save(draft / LIKENESS_VOCABULARY_FILE)
                 shutil.copyfile(network, draft / NETWORK_FILE)
             for path in list(draft.iterdir()):
                 path.replace(folder / path.name)
@@ -63,6 +73,26 @@ def _sample(observations: list[Observation], most_words: int, seed: int) -> Arra
     return np.concatenate(parts)
 
 
+def _idf(images: list[Array], size: int) -> Array:
+    holders = np.bincount(
+        np.concatenate([np.unique(words[words >= 0]) for words in images]), minlength=size
+    )
+    return np.asarray(np.log((len(images) + 1) / (holders + 0.5)), np.float32)
+
+
+def _likeness(
+    observations: list[Observation], most_words: int, seed: int
+) -> tuple[Vocabulary | None, Array]:
+    if not most_words:
+        return None, np.zeros(0, np.float32)
+    sample = appearance_of(_sample(observations, most_words // 2, seed))
+    coarse, centroids = learn_centroids(sample, min(most_words, len(sample) // 8 + 1), seed)
+    vocabulary = Vocabulary.of_centroids(coarse, centroids)
+    return vocabulary, _idf(
+        [likeness_words(vocabulary, o.descriptors) for o in observations], len(centroids)
+    )
+
+
 def _statistics(
     observations: list[Observation], vocabulary: Vocabulary, centroids: Array, recipe: Recipe
 ) -> Array:
@@ -75,9 +105,10 @@ def _statistics(
     found = neighbours >= 0
     borrowed = (t[neighbours] * found).sum(axis=1) / ((n[neighbours] * found).sum(axis=1) + 1)
     table = np.zeros(size, WORD)
-    table["prior"] = (t + recipe.borrowed_samples * borrowed) / (n + recipe.borrowed_samples) * (t > 0)
-    images = np.bincount(np.concatenate([np.unique(row) for row in assigned]), minlength=size)
-    table["idf"] = np.log((len(observations) + 1) / (images + 0.5))
+    table["prior"] = (
+        (t + recipe.borrowed_samples * borrowed) / (n + recipe.borrowed_samples) * (t > 0)
+    )
+    table["idf"] = _idf(assigned, size)
     geometry = np.concatenate([o.geometry for o in observations])
     geometry, ends = geometry[np.argsort(words[marks == TEXT], kind="stable")], np.cumsum(t)
     for word in np.flatnonzero(t):
@@ -101,8 +132,11 @@ def learn_words(
     vocabulary = Vocabulary.of_centroids(coarse, centroids[order])
     textual = min(MAX_TEXTUAL_WORDS, int((table["prior"] >= recipe.textual_prior).sum()))
     if not textual:
-        raise TextualityError("No visual word is typical of text: check that the labels fit the images.")
-    lexicon = Lexicon(table[order], features, textual, 1, (1, 0), recipe.line_prior)
+        raise TextualityError(
+            "No visual word is typical of text: check that the labels fit the images."
+        )
+    likeness, likeness_idf = _likeness(training, recipe.likeness_words, seed)
+    lexicon = Lexicon(table[order], likeness_idf, features, textual, 1, (1, 0), recipe.line_prior)
 
     judged = [(o.descriptors, o.shows_text) for o in validation if o.shows_text is not None]
     if sum(not label for _, label in judged) < 10:
@@ -110,4 +144,4 @@ def learn_words(
         judged += [(o.descriptors[o.marks == BACKGROUND], False) for o in validation]
     images = [vocabulary.assign(descriptors) for descriptors, _ in judged]
     lexicon, precision = tuned(lexicon, images, np.array([label for _, label in judged]))
-    return Trained(lexicon, vocabulary, precision)
+    return Trained(lexicon, vocabulary, likeness, precision)

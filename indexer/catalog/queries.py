@@ -23,13 +23,13 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
         yield batch
 
 
-def below(location: str) -> Condition:
+def below(location: str, column: sql.ColumnElement[str] = files.c.location) -> Condition:
     """The file at a location, or the files in the folder there."""
     ranges = [
-        (files.c.location >= prefix) & (files.c.location < prefix[:-1] + chr(ord(prefix[-1]) + 1))
+        (column >= prefix) & (column < prefix[:-1] + chr(ord(prefix[-1]) + 1))
         for prefix in locations.prefixes(location)
     ]
-    return sql.or_(files.c.location == location, *ranges)
+    return sql.or_(column == location, *ranges)
 
 
 def within(location: str) -> Condition:
@@ -45,10 +45,14 @@ def numbers(connection: sql.Connection, query: sql.Select[Any]) -> Array:
     return np.fromstring(joined or "", np.int64, sep=" ")
 
 
-def insert_rows(connection: sql.Connection, table: sql.Table, rows: Sequence[tuple[Any, ...]]) -> None:
+def insert_rows(
+    connection: sql.Connection, table: sql.Table, rows: Sequence[tuple[Any, ...]]
+) -> None:
     """Whole rows as plain tuples, which the drivers take three times as fast as dictionaries."""
     if rows:
-        marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(table.c))
+        marks = ", ".join(
+            ["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(table.c)
+        )
         connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", list(rows))
 
 

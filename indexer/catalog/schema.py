@@ -101,7 +101,9 @@ lines = sql.Table(
     "lines",
     metadata,
     Column("id", _Id, primary_key=True, autoincrement=False),
-    Column("image_id", _Id, ForeignKey("images.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column(
+        "image_id", _Id, ForeignKey("images.id", ondelete="CASCADE"), nullable=False, index=True
+    ),
     Column("folded", Text, nullable=False),
     Column("pairs", Text, nullable=False),
 )

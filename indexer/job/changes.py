@@ -38,7 +38,9 @@ class Changes:
             self._pace()
         if found:
             self._listed.append(source)
-        elif self._connection.scalar(sql.select(files.c.id).where(within(source.location)).limit(1)):
+        elif self._connection.scalar(
+            sql.select(files.c.id).where(within(source.location)).limit(1)
+        ):
             self._progress.warn(f"{source.location} shows no images now: what was indexed is kept.")
             self._progress.incomplete = True
         else:
@@ -57,7 +59,9 @@ class Changes:
 
     def _source_id(self, source: Source) -> int:
         table = schema.sources
-        known = self._connection.scalar(sql.select(table.c.id).where(table.c.location == source.location))
+        known = self._connection.scalar(
+            sql.select(table.c.id).where(table.c.location == source.location)
+        )
         insert = table.insert().values(location=source.location).returning(table.c.id)
         return int(known or self._connection.execute(insert).scalar_one())
 
@@ -102,7 +106,9 @@ class Changes:
         elif len(entry.location.encode()) > locations.MAX_LOCATION_BYTES:
             self._progress.warn(f"Left out, as its name is too long: {entry.location[:200]}...")
         elif isinstance(entry, Unreadable) and entry.is_folder:
-            self._progress.warn(f"Cannot read {entry.location} ({entry.error}): nothing in it is dropped.")
+            self._progress.warn(
+                f"Cannot read {entry.location} ({entry.error}): nothing in it is dropped."
+            )
             kept = sql.select(files.c.id).where(below(entry.location), self._is_old())
             self._kept[numbers(self._connection, kept)] = True
         else:

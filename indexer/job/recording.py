@@ -15,7 +15,9 @@ from indexer.sources.parts import Part
 class Recording:
     """An image keeps its id for as long as its file has that member and page."""
 
-    def __init__(self, writer: Writer, progress: Progress, before: File, first: Outcome[Summary]) -> None:
+    def __init__(
+        self, writer: Writer, progress: Progress, before: File, first: Outcome[Summary]
+    ) -> None:
         self._writer, self._progress, self._is_new = writer, progress, not before.id
         self._ids: dict[tuple[str, int], int] = {}
         self._settled: set[tuple[str, int]] = set()
@@ -67,5 +69,7 @@ class Recording:
         if not self._is_new:
             # Pages and members that the file has lost, and the failure of an archive as a whole.
             left = images.c.state.in_([State.STALE, State.INTERRUPTED])
-            self._progress.removed += self._writer.delete_images((images.c.file_id == self._file.id) & left)
+            self._progress.removed += self._writer.delete_images(
+                (images.c.file_id == self._file.id) & left
+            )
         self._writer.update_file(self._file._replace(complete=True))

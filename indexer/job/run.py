@@ -1,10 +1,9 @@
 """The job as a whole: list, examine, record, drop what is gone, then the further stages."""
 
-import functools
 import itertools
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ import sqlalchemy as sql
 from detector.errors import NotFoundError, TextualityError
 from detector.lexicon import SHIPPED_MODEL, fingerprint
 from indexer.catalog import schema
-from indexer.catalog.queries import batches, within
+from indexer.catalog.queries import batches, below, within
 from indexer.catalog.schema import State, files, images
 from indexer.job.changes import Changes
 from indexer.job.progress import Pace, Progress, StoppedError
@@ -61,7 +60,9 @@ class Job:
             )
         if self.retry_failed:
             writer.mark_stale(images.c.error.is_not(None) & (images.c.state == State.FAILED))
-            writer.connection.execute(schema.results.delete().where(schema.results.c.error.is_not(None)))
+            writer.connection.execute(
+                schema.results.delete().where(schema.results.c.error.is_not(None))
+            )
         for name in writer.damaged:
             progress.warn(f"Segment {name} was damaged: its images are indexed again.")
 
@@ -70,7 +71,9 @@ class Job:
         table, sources = schema.sources, {source.location: source for source in self.sources}
         query = sql.select(table.c.location).order_by(table.c.id)
         if self.sources:
-            stale = sql.exists().where(images.c.file_id == files.c.id, images.c.state == State.STALE)
+            stale = sql.exists().where(
+                images.c.file_id == files.c.id, images.c.state == State.STALE
+            )
             unfinished = sql.select(files.c.source_id).where(~files.c.complete, stale)
             query = query.where(table.c.id.in_(unfinished))
         for location in writer.connection.scalars(query).all():
@@ -87,8 +90,12 @@ class Job:
 def _require_all(sources: dict[str, Source], writer: Writer) -> None:
     """A rebuild drops every segment, so it must not start without the images to replace them."""
     used = schema.sources.c.id.in_(sql.select(files.c.source_id))
-    for location in writer.connection.scalars(sql.select(schema.sources.c.location).where(used)).all():
-        if location not in sources or not any(isinstance(e, Found) for e in sources[location].entries()):
+    for location in writer.connection.scalars(
+        sql.select(schema.sources.c.location).where(used)
+    ).all():
+        if location not in sources or not any(
+            isinstance(e, Found) for e in sources[location].entries()
+        ):
             raise TextualityError(
                 f"Cannot rebuild while {location} is missing or empty: "
                 "bring it back, or take it out with `textuality remove`."
@@ -136,7 +143,9 @@ def remove(store: Store, ids: Sequence[int], names: Sequence[str | os.PathLike[s
             count += writer.delete_images(valid)
         for location in map(locations.locate, names):
             removed = writer.delete_files(within(location))
-            sources = execute(schema.sources.delete().where(schema.sources.c.location == location))
+            sources = execute(
+                schema.sources.delete().where(below(location, schema.sources.c.location))
+            )
             if not removed and not sources.rowcount:
                 raise NotFoundError(f"The index holds nothing from {location}.")
             count += removed

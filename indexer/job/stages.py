@@ -30,7 +30,9 @@ class Stage(Protocol):
 
     def least_score(self, lexicon: Lexicon) -> float: ...
 
-    def look(self, store: Store, workers: Workers, words: str, own: str) -> Callable[["Picture"], bytes]: ...
+    def look(
+        self, store: Store, workers: Workers, words: str, own: str
+    ) -> Callable[["Picture"], bytes]: ...
 
     def keep(self, connection: sql.Connection, image: int, data: bytes) -> None:
         """Store what is derived from an image's data, in the same transaction."""
@@ -59,7 +61,9 @@ def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress
 
     def parts() -> Iterator[Part]:
         last = 0
-        while rows := connection.execute(todo.where(images.c.id > last).order_by(images.c.id).limit(500)).all():
+        while rows := connection.execute(
+            todo.where(images.c.id > last).order_by(images.c.id).limit(500)
+        ).all():
             for row in rows:
                 ids[part_of(row)] = last = row.id
                 yield part_of(row)
@@ -74,7 +78,14 @@ def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress
     writer.commit()
 
 
-def _keep(stage: Stage, connection: sql.Connection, image: int, part: Part, result: bytes | Failure, progress: Progress) -> None:
+def _keep(
+    stage: Stage,
+    connection: sql.Connection,
+    image: int,
+    part: Part,
+    result: bytes | Failure,
+    progress: Progress,
+) -> None:
     row: dict[str, Any] = {"image_id": image, "stage": stage.name}
     if isinstance(result, Failure):
         progress.failed += 1

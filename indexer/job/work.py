@@ -82,7 +82,9 @@ def examine_all(
     The caller may strike parts from an outcome's `rest` before it takes the next outcome.
     """
     for part, result in workers.map(functools.partial(examine, look), tasks, waiting):
-        outcome: Outcome[T] = Outcome.failed(part, result) if isinstance(result, CrashError) else result
+        outcome: Outcome[T] = (
+            Outcome.failed(part, result) if isinstance(result, CrashError) else result
+        )
         yield outcome
         if outcome.rest:
             yield from examine_all(workers, look, outcome.rest, waiting)
@@ -93,5 +95,7 @@ def look_at(look: Callable[["Picture"], T], page: tuple["Part | ImageLike", int]
     from detector.reading.inputs import open_picture
 
     source, number = page
-    with open_picture(parts.content(source) if isinstance(source, Part) else source, number) as picture:
+    with open_picture(
+        parts.content(source) if isinstance(source, Part) else source, number
+    ) as picture:
         return look(picture)

@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -29,6 +30,8 @@ _ONE_THREAD = dict.fromkeys(
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**27), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 _SINK = os.open(os.devnull, os.O_WRONLY)
 _allowance = threading.local()
+# loky replaces a worker that has grown much, which is all to the good and needs no warning.
+warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
 
 
 class CrashError(ImageError):
@@ -42,7 +45,9 @@ def renew_deadline() -> None:
         faulthandler.dump_traceback_later(seconds, exit=True, file=_SINK)
 
 
-def run_chunk(work: Callable[[Task], Result], tasks: list[Task], seconds: float) -> tuple[list[Result], float]:
+def run_chunk(
+    work: Callable[[Task], Result], tasks: list[Task], seconds: float
+) -> tuple[list[Result], float]:
     _allowance.seconds, results, began = seconds, [], time.monotonic()
     try:
         for task in tasks:

@@ -39,9 +39,9 @@ class Writer:
         self.model: str = head.model
         self.next_file: int = head.next_file
         self._next_image: int = head.next_image
-        self._word_count = Lexicon.load(store.models / self.model).textual_count
+        self._word_count = Lexicon.load(store.models / self.model).indexed_count
         self._segments, self.damaged = store.verified(connection)
-        self._published = dict(connection.execute(schema.segments.select()).tuples().all())
+        self._published = dict(connection.execute(schema.segments.select()).all())
         self._new_files: dict[int, File] = {}
         self._rows: list[tuple[Any, ...]] = []
         self._summaries: dict[int, Summary] = {}
@@ -71,7 +71,9 @@ class Writer:
         if file.id in self._new_files:
             self._new_files[file.id] = file
         else:
-            self.connection.execute(files.update().where(files.c.id == file.id).values(file._asdict()))
+            self.connection.execute(
+                files.update().where(files.c.id == file.id).values(file._asdict())
+            )
 
     def flush_files(self) -> None:
         insert_rows(self.connection, files, list(self._new_files.values()))
@@ -117,7 +119,7 @@ class Writer:
         """Words of two models cannot be ranked together, so every segment goes. Ids stay."""
         self.mark_stale(sql.true())
         self.model, self._segments = model, []
-        self._word_count = Lexicon.load(self.store.models / model).textual_count
+        self._word_count = Lexicon.load(self.store.models / model).indexed_count
 
     def commit(self) -> None:
         """Segments reach the disk first; one transaction then publishes them with their images.
@@ -150,7 +152,9 @@ class Writer:
             self._segments = [segment for segment in masked if segment.size]
 
     def _add_segment(self, contents: Contents) -> None:
-        self._segments.append(Masked(Segment.write(self.store.segments, contents, self._word_count)))
+        self._segments.append(
+            Masked(Segment.write(self.store.segments, contents, self._word_count))
+        )
 
     def _merge(self) -> None:
         while merged := next_merge(self._segments):

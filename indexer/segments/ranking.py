@@ -80,11 +80,20 @@ def by_likeness(snapshot: Snapshot, image: int, top: int, allowed: Filter | None
                 vector = snapshot.lexicon.vector(bag)
                 weights = vector * snapshot.lexicon.likeness_weights[bag.words]
                 weights /= np.linalg.norm(vector) or 1
-                return _live(snapshot, bag.words, weights, top, allowed, cosine=True)
+                return _live(
+                    snapshot,
+                    bag.words[weights > 0],
+                    weights[weights > 0],
+                    top,
+                    allowed,
+                    cosine=True,
+                )
     raise NotFoundError(f"There is no image {image} in the index.")
 
 
-def by_grades(snapshot: Snapshot, ids: Array, grades: Array, allowed: Filter | None = None) -> Ranking:
+def by_grades(
+    snapshot: Snapshot, ids: Array, grades: Array, allowed: Filter | None = None
+) -> Ranking:
     """Some images, in ascending order of id, by scores that come from elsewhere."""
     keys = [np.zeros(0, np.uint64)]
     for masked in snapshot.segments:
@@ -96,14 +105,22 @@ def by_grades(snapshot: Snapshot, ids: Array, grades: Array, allowed: Filter | N
 
 
 def _live(
-    snapshot: Snapshot, words: Array, weights: Array, top: int, allowed: Filter | None, *, cosine: bool
+    snapshot: Snapshot,
+    words: Array,
+    weights: Array,
+    top: int,
+    allowed: Filter | None,
+    *,
+    cosine: bool,
 ) -> Ranking:
     from indexer.segments.kernels import accumulate
 
     best, total, bar = [np.zeros(0, np.uint64)], 0, np.float32(0)
     for masked in snapshot.segments:
         images = masked.segment.images
-        scores = accumulate(tuple(masked.segment.lists), words, weights, TERM_FREQUENCY, len(images))
+        scores = accumulate(
+            tuple(masked.segment.lists), words, weights, TERM_FREQUENCY, len(images)
+        )
         if cosine:
             scores /= np.maximum(images["norm"], 1e-20)
         listed = masked.live & allowed(images) if allowed else masked.live

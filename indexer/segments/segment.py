@@ -56,7 +56,9 @@ class Contents(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Contents"]) -> "Contents":
         firsts = np.cumsum([0] + [len(part.images) for part in parts])
-        moved = [p._replace(places=p.places + first) for p, first in zip(parts, firsts, strict=False)]
+        moved = [
+            p._replace(places=p.places + first) for p, first in zip(parts, firsts, strict=False)
+        ]
         return cls(*(np.concatenate(column) for column in zip(*moved, strict=True)))
 
 
@@ -66,7 +68,9 @@ class Segment:
         try:
             with path.open("rb") as file:
                 data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-            magic, version, count, self._words, self._postings, *self._checksums = _HEADER.unpack_from(data)
+            magic, version, count, self._words, self._postings, *self._checksums = (
+                _HEADER.unpack_from(data)
+            )
         except (FileNotFoundError, ValueError, struct.error) as error:
             raise DamagedSegmentError(path) from error
         end = _HEADER.size + count * IMAGE.itemsize
@@ -84,7 +88,9 @@ class Segment:
             raise DamagedSegmentError(self.path)
         starts = np.frombuffer(self._lists, "<u4", self._words + 1)
         places = np.frombuffer(self._lists, "<u2", self._postings, starts.nbytes)
-        return Lists(starts, places, np.frombuffer(self._lists, "u1", offset=starts.nbytes + places.nbytes))
+        return Lists(
+            starts, places, np.frombuffer(self._lists, "u1", offset=starts.nbytes + places.nbytes)
+        )
 
     def places_of(self, ids: Array) -> Array:
         """Where those of some ids that this segment holds lie in it."""
@@ -113,9 +119,13 @@ class Segment:
         by_id = np.argsort(contents.images["id"], kind="stable")
         new_places = np.argsort(by_id).astype("<u2")[contents.places]
         order = np.argsort(contents.words.astype(np.uint16), kind="stable")
-        starts = np.append(0, np.bincount(contents.words, minlength=word_count).cumsum()).astype("<u4")
+        starts = np.append(0, np.bincount(contents.words, minlength=word_count).cumsum()).astype(
+            "<u4"
+        )
         images = contents.images[by_id].tobytes()
-        lists = b"".join([starts.tobytes(), new_places[order].tobytes(), contents.counts[order].tobytes()])
+        lists = b"".join(
+            [starts.tobytes(), new_places[order].tobytes(), contents.counts[order].tobytes()]
+        )
         sizes = len(by_id), word_count, len(order)
         header = _HEADER.pack(_MAGIC, _FORMAT, *sizes, zlib.crc32(images), zlib.crc32(lists))
         write_whole(path := folder / f"{uuid.uuid4().hex}{SUFFIX}", header, images, lists)

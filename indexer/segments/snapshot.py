@@ -57,7 +57,7 @@ class Snapshot:
 
     @cached_property
     def idf(self) -> Array:
-        frequencies = np.zeros(self.lexicon.textual_count)
+        frequencies = np.zeros(self.lexicon.indexed_count)
         for masked in self.segments:
             frequencies += masked.frequencies()
         return np.asarray(np.log((self.size + 1) / (frequencies + 0.5)), np.float32)

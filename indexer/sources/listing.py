@@ -1,20 +1,18 @@
 """A source as a stream of its files, in the same order each time and in constant memory."""
 
 import glob
-import io
 import itertools
 import math
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from detector.errors import TextualityError, cause
 from detector.reading.formats import is_image_name
-from detector.tables import read_table
 from indexer.sources import lists, locations
 from indexer.sources.parts import archive_kind
 
@@ -151,7 +149,9 @@ def _pattern(source: str) -> tuple[str, re.Pattern[str]]:
     """The folder before a glob's first wildcard, and the glob as a regular expression."""
     from fsspec.utils import glob_translate
 
-    return re.split(r"[*?\[]", source)[0].rpartition("/")[0] or "/", re.compile(glob_translate(source))
+    return re.split(r"[*?\[]", source)[0].rpartition("/")[0] or "/", re.compile(
+        glob_translate(source)
+    )
 
 
 def _glob(source: str) -> Iterator[Entry]:

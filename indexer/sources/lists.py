@@ -23,7 +23,11 @@ def listed(location: str) -> Iterator[str]:
     ) as file:
         for name in _names(location, _without_nul(location, file)):
             if name:
-                joined = name if locations.is_url(name) else os.path.join(folder, os.path.expanduser(name))
+                joined = (
+                    name
+                    if locations.is_url(name)
+                    else os.path.join(folder, os.path.expanduser(name))
+                )
                 yield joined if locations.is_web(joined) else locations.locate(joined)
 
 

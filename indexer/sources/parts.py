@@ -60,8 +60,16 @@ def _unpacking() -> Iterator[None]:
         yield
     except (ImageError, OSError, MemoryError):
         raise
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise ImageError(f"the archive is damaged or compressed in an unknown way: {error}") from error
+    except (
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        NotImplementedError,
+    ) as error:
+        raise ImageError(
+            f"the archive is damaged or compressed in an unknown way: {error}"
+        ) from error
     except Exception as error:
         raise OSError(str(error)) from error
 
@@ -114,7 +122,10 @@ def members(file: Part, alive: Callable[[], None]) -> tuple[list[Part], int]:
                 alive()
             if count > MAX_MEMBERS:
                 raise TooLargeError(f"the archive has more than the limit of {MAX_MEMBERS:,} files")
-            if is_image_name(posixpath.basename(name)) and len(name.encode()) <= locations.MAX_LOCATION_BYTES:
+            if (
+                is_image_name(posixpath.basename(name))
+                and len(name.encode()) <= locations.MAX_LOCATION_BYTES
+            ):
                 found[name] = file._replace(member=name, offset=offset, size=size)
     return list(found.values()), count - len(found)
 

@@ -10,7 +10,10 @@ _WIDE = "\u2e80-\ua4cf\uf900-\ufaff\U00020000-\U0003ffff"
 _SPACE_BY_WIDE = re.compile(f"(?<=[{_WIDE}]) (?=[{_WIDE}])")
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u0652\u00ad\u200b-\u200f\ufeff]")
 # Letters whose accents Unicode does not split off, and the quotes that phones type.
-_PLAIN = str.maketrans("øłđħı\u2018\u2019\u201c\u201d\u2013\u2014", "oldhi''\"\"--") | {230: "ae", 339: "oe"}
+_PLAIN = str.maketrans("øłđħı\u2018\u2019\u201c\u201d\u2013\u2014", "oldhi''\"\"--") | {
+    230: "ae",
+    339: "oe",
+}
 
 
 def fold(text: str) -> str:
@@ -34,7 +37,11 @@ def _letter(letter: str) -> str:
     """In ASCII letters alone, so that no tokeniser or query language reads anything into it."""
     if "a" <= letter < "q" or "q" < letter < "z":
         return letter
-    return "z" if letter == " " else "q" + "".join(chr(97 + int(d, 16)) for d in f"{ord(letter):x}") + "q"
+    return (
+        "z"
+        if letter == " "
+        else "q" + "".join(chr(97 + int(d, 16)) for d in f"{ord(letter):x}") + "q"
+    )
 
 
 def pairs(text: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,8 @@ import sqlalchemy as sql
 from detector.lexicon import Lexicon, digest
 from detector.results import Request
 from indexer.catalog import schema
-from indexer.catalog.schema import LINE_BITS
 from indexer.catalog.queries import insert_rows
+from indexer.catalog.schema import LINE_BITS
 from indexer.job.workers import Workers
 from indexer.job.writer import Writer
 from indexer.looks import Detect
@@ -50,14 +49,25 @@ class Reading:
     def least_score(self, lexicon: Lexicon) -> float:
         return float(score_range(lexicon, LEAST_TEXTUALITY, 1)[0])
 
-    def look(self, store: Store, workers: Workers, words: str, own: str) -> Callable[["Picture"], bytes]:
+    def look(
+        self, store: Store, workers: Workers, words: str, own: str
+    ) -> Callable[["Picture"], bytes]:
         folder = recogniser_folder(store, own)
         recogniser = workers.share(folder) if folder else None
-        return functools.partial(_read, Detect(workers.share(store.models / words), Request(read=True), recogniser))
+        return functools.partial(
+            _read, Detect(workers.share(store.models / words), Request(read=True), recogniser)
+        )
 
     def keep(self, connection: sql.Connection, image: int, data: bytes) -> None:
-        texts = [(place, searchable(line["text"])) for place, line in enumerate(json.loads(data)) if line["text"]]
-        rows = [((image << LINE_BITS) + place, image, text, " ".join(pairs(text))) for place, text in texts]
+        texts = [
+            (place, searchable(line["text"]))
+            for place, line in enumerate(json.loads(data))
+            if line["text"]
+        ]
+        rows = [
+            ((image << LINE_BITS) + place, image, text, " ".join(pairs(text)))
+            for place, text in texts
+        ]
         insert_rows(connection, schema.lines, rows)
 
 

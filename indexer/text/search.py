@@ -29,7 +29,9 @@ class Matches(NamedTuple):
 
     def places(self, image: int) -> list[int]:
         first, last = image << LINE_BITS, (image + 1) << LINE_BITS
-        ids = (word[np.searchsorted(word, first) : np.searchsorted(word, last)] for word in self.lines)
+        ids = (
+            word[np.searchsorted(word, first) : np.searchsorted(word, last)] for word in self.lines
+        )
         return sorted({int(line) - first for word in ids for line in word})
 
 
@@ -50,7 +52,9 @@ def find(connection: sql.Connection, query: str) -> Matches:
         if images is None:
             images, scores = holders, grades[first]
         else:
-            images, old, new = np.intersect1d(images, holders, assume_unique=True, return_indices=True)
+            images, old, new = np.intersect1d(
+                images, holders, assume_unique=True, return_indices=True
+            )
             scores = scores[old] + grades[first][new]
         if not len(images):
             break
@@ -60,7 +64,10 @@ def find(connection: sql.Connection, query: str) -> Matches:
 
 def _tiers(connection: sql.Connection, word: str) -> dict[int, Array]:
     inside = _holding(connection, word)
-    tiers = {WHOLE_WORD: _holding(connection, f" {word} ") if len(inside) else inside, PART_OF_WORD: inside}
+    tiers = {
+        WHOLE_WORD: _holding(connection, f" {word} ") if len(inside) else inside,
+        PART_OF_WORD: inside,
+    }
     if len(inside) < FEW and len(word) >= _SHORTEST_FORGIVEN and word.isalnum():
         tiers[MISREAD] = _misread(connection, word)
     return tiers
@@ -85,7 +92,9 @@ def _misread(connection: sql.Connection, word: str) -> Array:
     pieces = [[pairs(side) for side in pair if len(side) > 1] for pair in sides]
     if connection.dialect.name == "sqlite":
         phrases = (" ".join(f'"{" ".join(piece)}"' for piece in option) for option in pieces)
-        candidates = lines.c.id.in_(_sqlite(" OR ".join(f"NEAR({option}, 3)" for option in phrases)))
+        candidates = lines.c.id.in_(
+            _sqlite(" OR ".join(f"NEAR({option}, 3)" for option in phrases))
+        )
     else:
         options = (" & ".join(pair for piece in option for pair in piece) for option in pieces)
         candidates = _postgresql(" | ".join(options))
@@ -100,4 +109,6 @@ def _sqlite(query: str) -> sql.Select[int]:
 
 def _postgresql(query: str) -> sql.ColumnElement[bool]:
     simple: sql.ColumnElement[str] = sql.literal_column("'simple'")
-    return sql.func.to_tsvector(simple, lines.c.pairs).bool_op("@@")(sql.func.to_tsquery(simple, query))
+    return sql.func.to_tsvector(simple, lines.c.pairs).bool_op("@@")(
+        sql.func.to_tsquery(simple, query)
+    )

@@ -25,8 +25,14 @@ def owner(name: str, table: str, **options: object) -> sql.Column:
 
 def upgrade() -> None:
     counters = (required(name, BigInteger) for name in ("generation", "next_file", "next_image"))
-    op.create_table("head", required("identity", Text, primary_key=True), required("model", Text), *counters)
-    op.create_table("sources", required("id", Integer, primary_key=True), required("location", Name, unique=True))
+    op.create_table(
+        "head", required("identity", Text, primary_key=True), required("model", Text), *counters
+    )
+    op.create_table(
+        "sources",
+        required("id", Integer, primary_key=True),
+        required("location", Name, unique=True),
+    )
     op.create_table(
         "files",
         key(),
@@ -50,7 +56,9 @@ def upgrade() -> None:
         *(sql.Column(name, Float) for name in ("score", "text_area")),
         sql.UniqueConstraint("file_id", "member", "page"),
     )
-    op.create_table("segments", required("name", Text, primary_key=True), required("mask", LargeBinary))
+    op.create_table(
+        "segments", required("name", Text, primary_key=True), required("mask", LargeBinary)
+    )
     op.create_table("stages", required("name", Text, primary_key=True), required("model", Text))
     op.create_table(
         "results",
@@ -60,7 +68,11 @@ def upgrade() -> None:
         sql.Column("data", LargeBinary),
     )
     op.create_table(
-        "lines", key(), owner("image_id", "images", index=True), required("folded", Text), required("pairs", Text)
+        "lines",
+        key(),
+        owner("image_id", "images", index=True),
+        required("folded", Text),
+        required("pairs", Text),
     )
     failed = sql.column("error").is_not(None)
     for name, table, column, rare in (

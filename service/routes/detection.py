@@ -31,7 +31,9 @@ class UploadOptions(Options):
 
 
 @router.post("/detect", response_model=Detection, openapi_extra=uploads.BODY)
-async def detect(context: Shared, request: Request, options: Annotated[UploadOptions, Query()]) -> JSONResponse:
+async def detect(
+    context: Shared, request: Request, options: Annotated[UploadOptions, Query()]
+) -> JSONResponse:
     """The text lines of the image in the body, in reading order."""
     async with context.heavy.place():
         image, options = await uploads.upload(request, context.max_upload, options)

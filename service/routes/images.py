@@ -33,7 +33,10 @@ def _original(context: Context, image: int) -> Response:
     with open_document(content := parts.content(part)) as document:
         media_type = document.media_type
     name = quote(posixpath.basename(part.member or part.location), safe="")
-    headers = {"Content-Disposition": f"inline; filename*=UTF-8''{name}", "Cache-Control": "private, no-cache"}
+    headers = {
+        "Content-Disposition": f"inline; filename*=UTF-8''{name}",
+        "Cache-Control": "private, no-cache",
+    }
     if isinstance(content, Path):
         return FileResponse(content, headers=headers, media_type=media_type)
     return Response(content, headers=headers, media_type=media_type)

@@ -35,7 +35,9 @@ def _by_word(context: Context, options: WordOptions) -> list[Spot]:
     if options.q is not None and options.box is None:
         return context.finder.by_string(options.q, options.limit, options.folder)
     if options.q is None and options.box and options.image is not None:
-        return context.finder.by_box(options.image, parse_box(options.box), options.limit, options.folder)
+        return context.finder.by_box(
+            options.image, parse_box(options.box), options.limit, options.folder
+        )
     raise TextualityError("Give q, or image with box, or POST a crop.")
 
 
@@ -47,8 +49,14 @@ async def spot_word(context: Shared, options: Annotated[WordOptions, Query()]) -
 
 
 @router.post("/spot", openapi_extra=uploads.BODY)
-async def spot_crop(context: Shared, request: Request, options: Annotated[Options, Query()]) -> Spots:
+async def spot_crop(
+    context: Shared, request: Request, options: Annotated[Options, Query()]
+) -> Spots:
     """Where the word that the uploaded crop shows is written."""
     async with context.heavy.place():
         crop, options = await uploads.upload(request, context.max_upload, options)
-        return Spots(hits=await context.heavy.run(lambda: context.finder.by_example(crop, options.limit, options.folder)))
+        return Spots(
+            hits=await context.heavy.run(
+                lambda: context.finder.by_example(crop, options.limit, options.folder)
+            )
+        )

@@ -1,6 +1,5 @@
 """Progress, failures, health and metrics."""
 
-import time
 from contextlib import suppress
 from typing import Annotated
 
@@ -67,4 +66,6 @@ def metrics(context: Shared, request: Request) -> Response:
     # Metrics matter most while something is down.
     with suppress(sql.exc.DBAPIError, TextualityError), context.store.reading() as (_, snapshot):
         own.images.set(snapshot.size)
-    return Response(prometheus.generate_latest(own.registry), media_type=prometheus.CONTENT_TYPE_LATEST)
+    return Response(
+        prometheus.generate_latest(own.registry), media_type=prometheus.CONTENT_TYPE_LATEST
+    )

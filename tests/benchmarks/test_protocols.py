@@ -58,7 +58,9 @@ def test_average_precision():
 
 
 def test_calibration_error():
-    assert calibration_error(np.array([0.95, 0.95, 0.05, 0.05]), np.array([1, 0, 0, 0])) == pytest.approx(0.25)
+    assert calibration_error(
+        np.array([0.95, 0.95, 0.05, 0.05]), np.array([1, 0, 0, 0])
+    ) == pytest.approx(0.25)
 
 
 def test_an_occurrence_is_spotted_once_and_on_its_own_page():

@@ -29,7 +29,9 @@ def test_corners_run_clockwise_from_the_texts_top_left(method, degrees):
 def test_a_single_short_word(method):
     image = Image.new("RGB", (400, 300), "yellow")
     true = write(image, "EXIT", (150, 120), 40)
-    assert [iou(line.polygon, true) > 0.5 for line in textuality.detect(image, method=method).lines] == [True]
+    assert [
+        iou(line.polygon, true) > 0.5 for line in textuality.detect(image, method=method).lines
+    ] == [True]
 
 
 @METHODS
@@ -49,9 +51,15 @@ def test_no_lines_without_text(method, name):
 def test_columns_are_read_one_after_the_other():
     image = Image.new("RGB", (800, 420), "white")
     true = [write(image, "A heading that runs across both of the columns", (40, 20), 32)]
-    true += [write(image, f"Line number {i} of this column", (x, 100 + 40 * i), 22) for x in (40, 440) for i in range(7)]
+    true += [
+        write(image, f"Line number {i} of this column", (x, 100 + 40 * i), 22)
+        for x in (40, 440)
+        for i in range(7)
+    ]
     lines = textuality.detect(image).lines
-    assert [iou(line.polygon, box) > 0.5 for line, box in zip(lines, true, strict=True)] == [True] * 15
+    assert [iou(line.polygon, box) > 0.5 for line, box in zip(lines, true, strict=True)] == [
+        True
+    ] * 15
 
 
 def test_explanation_puts_estimates_on_the_lines_edges():
@@ -72,14 +80,22 @@ def test_text_area_follows_the_covered_share():
 
 
 def test_reading():
-    assert [line.text for line in textuality.read(SAMPLES / "meme.jpg").lines] == ["I SAW YOU", "OPEN THE FRIDGE"]
-    assert textuality.read(SAMPLES / "japanese-sign.jpg").lines[0].text.replace(" ", "") == "東京駅出口"
+    assert [line.text for line in textuality.read(SAMPLES / "meme.jpg").lines] == [
+        "I SAW YOU",
+        "OPEN THE FRIDGE",
+    ]
+    assert (
+        textuality.read(SAMPLES / "japanese-sign.jpg").lines[0].text.replace(" ", "")
+        == "東京駅出口"
+    )
     assert textuality.read(sign().rotate(180)).lines[0].text == "Harbour Street"
 
 
 @pytest.mark.parametrize("name", ["cyrillic-sign", "arabic-sign"])
 def test_a_script_that_cannot_be_read_is_marked_unread(name):
-    assert [(line.text, line.unread) for line in textuality.read(SAMPLES / f"{name}.jpg").lines] == [(None, True)]
+    assert [
+        (line.text, line.unread) for line in textuality.read(SAMPLES / f"{name}.jpg").lines
+    ] == [(None, True)]
 
 
 @given(st.floats(-500, 500), st.floats(1, 300), st.floats(1, 100), st.floats(-3, 3))

@@ -21,7 +21,12 @@ def test_the_8_bit_graph_follows_the_network(torch, tmp_path):
     from detector.training.network.export import export
 
     torch.manual_seed(0)
-    pixels = np.stack([np.asarray(Image.open(SAMPLES / name).resize((160, 96))) for name in ("meme.jpg", "menu.jpg")])
+    pixels = np.stack(
+        [
+            np.asarray(Image.open(SAMPLES / name).resize((160, 96)))
+            for name in ("meme.jpg", "menu.jpg")
+        ]
+    )
     network = DescriptorNetwork()
     for _ in range(30):
         network(torch.from_numpy(pixels))
@@ -45,11 +50,17 @@ def test_a_resumed_training_equals_an_unbroken_one(torch, tmp_path, monkeypatch)
     photos += [Photo(SAMPLES, "text", np.array(image), regions, kind) for kind in (True, False)]
 
     def train(name):
-        return fit.fit(crops.CropSampler(photos, 0, 9), tmp_path / name, 4, 0, False).state_dict()
+        (tmp_path / name).mkdir(exist_ok=True)
+        phases = tuple(phase._replace(steps=4) for phase in fit.PHASES)
+        return fit.fit(
+            crops.CropSampler(photos, 0, 9), tmp_path / name, 0, False, phases
+        ).state_dict()
 
-    whole, mine = train("whole.pt"), fit._mine
-    monkeypatch.setattr(fit, "_mine", lambda *a: 1 / 0 if (tmp_path / "broken.pt").exists() else mine(*a))
+    whole, mine = train("whole"), fit._mine
+    monkeypatch.setattr(
+        fit, "_mine", lambda *a: 1 / 0 if (tmp_path / "broken/phase2.pt").exists() else mine(*a)
+    )
     with pytest.raises(ZeroDivisionError):
-        train("broken.pt")
+        train("broken")
     monkeypatch.setattr(fit, "_mine", mine)
-    assert all(torch.equal(whole[name], value) for name, value in train("broken.pt").items())
+    assert all(torch.equal(whole[name], value) for name, value in train("broken").items())

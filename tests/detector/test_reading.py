@@ -21,7 +21,20 @@ from textuality import ImageError, TooLargeError
 CLEAN = sign()
 GREY = np.asarray(CLEAN.convert("L"))
 # The inverse of what each EXIF orientation asks a viewer to do.
-STORED = dict(enumerate(["FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_90", "TRANSVERSE", "ROTATE_270"], 2))
+STORED = dict(
+    enumerate(
+        [
+            "FLIP_LEFT_RIGHT",
+            "ROTATE_180",
+            "FLIP_TOP_BOTTOM",
+            "TRANSPOSE",
+            "ROTATE_90",
+            "TRANSVERSE",
+            "ROTATE_270",
+        ],
+        2,
+    )
+)
 
 
 def saved(image, kind, **options):
@@ -88,7 +101,9 @@ def test_kinds(kind):
     assert_same_as_clean(KINDS[kind]())
 
 
-@pytest.mark.parametrize(("kind", "pages"), [("TIFF", 3), ("PDF", 3), ("GIF", 1), ("WEBP", 1), ("MPO", 1), ("PNG", 1)])
+@pytest.mark.parametrize(
+    ("kind", "pages"), [("TIFF", 3), ("PDF", 3), ("GIF", 1), ("WEBP", 1), ("MPO", 1), ("PNG", 1)]
+)
 def test_documents_have_pages_and_animations_do_not(kind, pages):
     frames = [Image.new("RGB", (400, 240), "white"), sign("Third page")]
     data = saved(CLEAN, kind, save_all=True, append_images=frames)
@@ -100,7 +115,9 @@ def test_documents_have_pages_and_animations_do_not(kind, pages):
         textuality.score(data, page=pages + 1)
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "JPEG2000", "PDF"])
+@pytest.mark.parametrize(
+    "kind", ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "JPEG2000", "PDF"]
+)
 def test_a_cut_file_is_an_error(kind):
     data = saved(Image.open(SAMPLES / "meme.jpg"), kind)
     with pytest.raises(ImageError):
@@ -113,7 +130,11 @@ def test_errors_name_their_cause():
     locked = pypdf.PdfWriter(clone_from=io.BytesIO(saved(CLEAN, "PDF")))
     locked.encrypt("secret")
     locked.write(buffer := io.BytesIO())
-    for data, cause in ((b"", "empty"), (b"<html>", "not an image"), (buffer.getvalue(), "password")):
+    for data, cause in (
+        (b"", "empty"),
+        (b"<html>", "not an image"),
+        (buffer.getvalue(), "password"),
+    ):
         with pytest.raises(ImageError, match=cause):
             textuality.score(data)
 
@@ -127,7 +148,9 @@ def test_too_many_pages_are_refused():
         textuality.score(buffer.getvalue())
 
 
-@pytest.mark.parametrize(("size", "at"), [((800, 14_000), (60, 13_900)), ((12_000, 700), (11_600, 300))])
+@pytest.mark.parametrize(
+    ("size", "at"), [((800, 14_000), (60, 13_900)), ((12_000, 700), (11_600, 300))]
+)
 def test_long_images_are_tiled(size, at):
     image = Image.new("RGB", size, "white")
     true = write(image, "Text at the far end", at, 18)
@@ -137,15 +160,22 @@ def test_long_images_are_tiled(size, at):
 
 def test_small_print_of_a_600_dpi_scan():
     page = Image.new("L", (4960, 7016), 255)
-    true = [write(page, "Terms and conditions apply to every order", (400, 6000 + 80 * i), 50) for i in range(3)]
+    true = [
+        write(page, "Terms and conditions apply to every order", (400, 6000 + 80 * i), 50)
+        for i in range(3)
+    ]
     assert textuality.score(data := saved(page, "JPEG")).textuality > 0.5
     found = textuality.detect(data).lines
-    assert [iou(line.polygon, box) > 0.5 for line, box in zip(found, true, strict=True)] == [True] * 3
+    assert [iou(line.polygon, box) > 0.5 for line, box in zip(found, true, strict=True)] == [
+        True
+    ] * 3
 
 
 def png_header(width, height):
     chunks = (b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0), b"IDAT")
-    return b"\x89PNG\r\n\x1a\n" + b"".join(struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks
+    )
 
 
 CAPPED = """
@@ -174,5 +204,18 @@ def test_extreme_sizes_under_a_cap_on_memory_and_time(tmp_path):
     }
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
-    command = [sys.executable, "-c", CAPPED, SAMPLES / "meme.jpg", *(tmp_path / name for name in files)]
-    assert subprocess.check_output(command, text=True).split() == ["10000", "1", "1", "16320", "refused", "refused"]
+    command = [
+        sys.executable,
+        "-c",
+        CAPPED,
+        SAMPLES / "meme.jpg",
+        *(tmp_path / name for name in files),
+    ]
+    assert subprocess.check_output(command, text=True).split() == [
+        "10000",
+        "1",
+        "1",
+        "16320",
+        "refused",
+        "refused",
+    ]

@@ -22,7 +22,11 @@ LINE = Rectangle(300, 300, 240, 20, 0)
 def on(line, count=60, seed=0, words=None, roles=Role.MIDDLE):
     rng = np.random.default_rng(seed)
     along, down = line.axes()
-    middles = line[:2] + np.linspace(-0.49, 0.49, count)[:, None] * line.length * along + rng.normal(0, 0.6, (count, 2))
+    middles = (
+        line[:2]
+        + np.linspace(-0.49, 0.49, count)[:, None] * line.length * along
+        + rng.normal(0, 0.6, (count, 2))
+    )
     words = np.arange(count) if words is None else np.resize(words, count)
     constant = (np.resize(value, count) for value in (float(line.height), float(line.angle)))
     edges = (middles + side * down * line.height / 2 for side in (-1, 1))
@@ -35,13 +39,17 @@ def together(*parts):
 
 def lines(estimates, others=()):
     centres = np.vstack([estimates.middles, *others])
-    return verified(vote(estimates), estimates, Frames(centres, np.ones_like(centres), np.zeros(len(centres))))
+    return verified(
+        vote(estimates), estimates, Frames(centres, np.ones_like(centres), np.zeros(len(centres)))
+    )
 
 
 @given(st.floats(-math.pi, math.pi), st.integers(0, 99))
 def test_a_line_at_any_angle_among_outliers(angle, seed):
     true, rng = LINE._replace(angle=angle), np.random.default_rng(seed)
-    noise = [on(Rectangle(*rng.uniform(0, 600, 2), 1, *rng.uniform(8, 40, 2)), 1) for _ in range(25)]
+    noise = [
+        on(Rectangle(*rng.uniform(0, 600, 2), 1, *rng.uniform(8, 40, 2)), 1) for _ in range(25)
+    ]
     [line] = lines(together(on(true, seed=seed), *noise))
     assert iou(line.box.quad(), true.quad()) > 0.8
 
@@ -90,8 +98,17 @@ def test_covered_share_counts_overlaps_once():
     assert covered_share(on(LINE), 600, 600) == pytest.approx(255 * 20 / 600**2, rel=0.2)
 
 
-@pytest.mark.parametrize(("top", "bottom", "role"), [((-1, -1), (1, 1), Role.MIDDLE), ((0.3, 0.3), (2, 14), Role.TOP), ((-14, -2), (-0.3, -0.3), Role.BOTTOM)])
+@pytest.mark.parametrize(
+    ("top", "bottom", "role"),
+    [
+        ((-1, -1), (1, 1), Role.MIDDLE),
+        ((0.3, 0.3), (2, 14), Role.TOP),
+        ((-14, -2), (-0.3, -0.3), Role.BOTTOM),
+    ],
+)
 def test_mean_shift_sorts_words_by_the_edge_that_they_predict(top, bottom, role):
     rng = np.random.default_rng(0)
-    geometry = np.column_stack([rng.normal(0, 0.05, (90, 2)), rng.uniform(*top, 90), rng.uniform(*bottom, 90)])
+    geometry = np.column_stack(
+        [rng.normal(0, 0.05, (90, 2)), rng.uniform(*top, 90), rng.uniform(*bottom, 90)]
+    )
     assert characteristic(geometry)[2] == role

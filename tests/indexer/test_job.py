@@ -30,12 +30,16 @@ def test_text_ranks_first_and_everything_is_listed(index):
     assert index.search(limit=0, textuality=0.5) == hits[:12]
     assert index.search(limit=0, max_textuality=0.5) == hits[12:]
     assert index.search(limit=5, offset=7) == hits[7:12]
-    assert index.search(limit=0, max_text_area=0.1) == [hit for hit in hits if hit["text_area"] <= 0.1]
-    assert set(stems(index.search(limit=11, words=6000))).isdisjoint(TEXT_FREE)
+    assert index.search(limit=0, max_text_area=0.1) == [
+        hit for hit in hits if hit["text_area"] <= 0.1
+    ]
+    assert set(stems(index.search(limit=11, words=2600))).isdisjoint(TEXT_FREE)
 
 
 def test_like_finds_a_cropped_and_rescaled_copy(index, tmp_path):
-    Image.open(SAMPLES / "screenshot.png").convert("RGB").crop((13, 41, 560, 390)).resize((440, 281)).save(tmp_path / "copy.jpg", quality=60)
+    Image.open(SAMPLES / "screenshot.png").convert("RGB").crop((13, 41, 560, 390)).resize(
+        (440, 281)
+    ).save(tmp_path / "copy.jpg", quality=60)
     index.add(SAMPLES, tmp_path / "copy.jpg")
     assert stems(index.search(like=ids(index)["copy"], limit=2)) == ["copy", "screenshot"]
     with pytest.raises(NotFoundError):
@@ -52,7 +56,12 @@ def test_a_rerun_does_only_what_changed(index, photos):
     copy_samples(photos, "grass")
     done = index.add(photos)
     assert (done.indexed, done.removed, done.moved, done.unchanged) == (2, 1, 1, 1)
-    assert ids(index) == {"cat": before["cat"], "moved": before["menu"], "street-sign": before["street-sign"], "grass": 5}
+    assert ids(index) == {
+        "cat": before["cat"],
+        "moved": before["menu"],
+        "street-sign": before["street-sign"],
+        "grass": 5,
+    }
     assert index[before["cat"]]["textuality"] > 0.5
 
 
@@ -82,7 +91,9 @@ def test_a_missing_or_emptied_source_drops_nothing(index, photos):
     assert len(index.search()) == 4
 
 
-def test_an_unreadable_folder_neither_ends_the_scan_nor_drops_its_images(index, photos, monkeypatch):
+def test_an_unreadable_folder_neither_ends_the_scan_nor_drops_its_images(
+    index, photos, monkeypatch
+):
     index.add(photos)
     copy_samples(photos / "z", "grass")
     scandir = os.scandir
@@ -121,13 +132,20 @@ def test_a_broken_file_is_recorded_and_retried_only_when_it_should_be(index, pho
 
 
 def test_odd_names(index, tmp_path):
-    names = ["UPPER.JPG", "a b é 中文 #1 100% [x].jpg", "new\nline.jpg", os.fsdecode(b"latin\xe9.jpg")]
+    names = [
+        "UPPER.JPG",
+        "a b é 中文 #1 100% [x].jpg",
+        "new\nline.jpg",
+        os.fsdecode(b"latin\xe9.jpg"),
+    ]
     (folder := tmp_path / "odd [1]").mkdir()
     for name in [*names, "._UPPER.JPG", ".DS_Store", "notes.xmp"]:
         sign().save(folder / name, "PNG")
     done = index.add(folder)
     assert (done.indexed, done.skipped) == (4, 3)
-    assert {locations.to_path(hit["uri"]) for hit in index.search(textuality=0.5, folder=folder)} == {str(folder / n) for n in names}
+    assert {
+        locations.to_path(hit["uri"]) for hit in index.search(textuality=0.5, folder=folder)
+    } == {str(folder / n) for n in names}
     assert index.add(folder).unchanged == 4
 
 
@@ -135,7 +153,9 @@ def test_every_page_is_a_record_and_lost_pages_go(index, tmp_path):
     pages = [sign("Page of text" * (number % 2)) for number in range(1, 21)]
     pages[0].save(tmp_path / "book.tif", save_all=True, append_images=pages[1:])
     index.add(tmp_path / "book.tif")
-    assert sorted(hit["page"] for hit in index.search(limit=0, textuality=0.5)) == list(range(1, 21, 2))
+    assert sorted(hit["page"] for hit in index.search(limit=0, textuality=0.5)) == list(
+        range(1, 21, 2)
+    )
     pages[0].save(tmp_path / "book.tif", save_all=True, append_images=pages[1:3])
     assert index.add().removed == 17
     assert sorted((hit["id"], hit["page"]) for hit in index.search()) == [(1, 1), (2, 2), (3, 3)]
@@ -158,4 +178,6 @@ def test_segments_merge_by_themselves(index, tmp_path):
         sign(f"Platform {number}").save(tmp_path / f"{number}.png")
         index.add(tmp_path / f"{number}.png")
     assert len(list(index.store.segments.iterdir())) == index.status()["segments"] == 4
-    assert [index.search(like=image, limit=1)[0]["id"] for image in range(1, 13)] == list(range(1, 13))
+    assert [index.search(like=image, limit=1)[0]["id"] for image in range(1, 13)] == list(
+        range(1, 13)
+    )

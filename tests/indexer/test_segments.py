@@ -17,12 +17,15 @@ from indexer.segments.snapshot import Masked, Snapshot
 WORDS = 30
 TABLE = np.zeros(WORDS, WORD)
 TABLE["prior"], TABLE["idf"] = np.linspace(1, 0.4, WORDS), np.linspace(2, 5, WORDS)
-LEXICON = Lexicon(TABLE, "learned", WORDS, 2, (1.0, -2.0), 0.5)
+LEXICON = Lexicon(TABLE, np.zeros(0), "learned", WORDS, 2, (1.0, -2.0), 0.5)
 
 
 def written(folder, ids, counts):
     bags = [Bag(np.flatnonzero(row).astype(np.uint16), row[row > 0]) for row in counts]
-    rows = [(i, LEXICON.score(bag), 0, np.linalg.norm(LEXICON.vector(bag))) for i, bag in zip(ids, bags, strict=True)]
+    rows = [
+        (i, LEXICON.score(bag), 0, np.linalg.norm(LEXICON.vector(bag)))
+        for i, bag in zip(ids, bags, strict=True)
+    ]
     return Segment.write(Path(folder), Contents.of_bags(np.array(rows, IMAGE), bags), WORDS)
 
 
@@ -31,11 +34,25 @@ def collection(folder, seed, merge):
     rng = np.random.default_rng(seed)
     size = rng.integers(6, 60)
     ids = rng.choice(10**9, size, replace=False)
-    counts = (rng.integers(1, 256, (size, WORDS)) * (rng.random((size, WORDS)) < rng.random((size, 1)) - 0.3)).astype(np.uint8)
+    counts = (
+        rng.integers(1, 256, (size, WORDS))
+        * (rng.random((size, WORDS)) < rng.random((size, 1)) - 0.3)
+    ).astype(np.uint8)
     dead = np.append(False, rng.random(size - 1) < 0.3)
-    segments = [Masked(written(folder, ids[part], counts[part])).without(ids[dead]) for part in np.array_split(np.arange(size), 3)]
+    segments = [
+        Masked(written(folder, ids[part], counts[part])).without(ids[dead])
+        for part in np.array_split(np.arange(size), 3)
+    ]
     if merge:
-        segments = [Masked(Segment.write(Path(folder), Contents.joined([m.segment.contents(m.live) for m in segments]), WORDS))]
+        segments = [
+            Masked(
+                Segment.write(
+                    Path(folder),
+                    Contents.joined([m.segment.contents(m.live) for m in segments]),
+                    WORDS,
+                )
+            )
+        ]
     return Snapshot(0, "", LEXICON, segments), ids[~dead], counts[~dead].astype(float)
 
 
@@ -52,7 +69,9 @@ def test_rankings_equal_brute_force(seed, merge, words, top):
     with tempfile.TemporaryDirectory() as folder:
         snapshot, ids, counts = collection(folder, seed, merge)
         tf = np.sqrt(counts)
-        assert_ranks(ranking.by_textuality(snapshot), ids, tf @ (TABLE["prior"] ** 2 * TABLE["idf"]))
+        assert_ranks(
+            ranking.by_textuality(snapshot), ids, tf @ (TABLE["prior"] ** 2 * TABLE["idf"])
+        )
 
         idf = np.log((len(ids) + 1) / ((counts > 0).sum(axis=0) + 0.5))
         total, keys = ranking.by_words(snapshot, words, top)
@@ -61,7 +80,9 @@ def test_rankings_equal_brute_force(seed, merge, words, top):
 
         vectors = tf * LEXICON.likeness_weights
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-30
-        assert_ranks(ranking.by_likeness(snapshot, ids[0], top).keys, ids, vectors @ vectors[0], top)
+        assert_ranks(
+            ranking.by_likeness(snapshot, ids[0], top).keys, ids, vectors @ vectors[0], top
+        )
 
 
 @given(st.lists(st.floats(0, 1e4, width=32), max_size=30), st.floats(0, 1), st.floats(0, 1))
@@ -75,7 +96,9 @@ def test_bounds_on_textuality_agree_with_what_hits_show(scores, least, most):
 @given(st.integers(0, 10**6), st.integers(0, 7), st.booleans())
 def test_any_flipped_bit_or_cut_is_noticed(place, bit, cut):
     with tempfile.TemporaryDirectory() as folder:
-        data = bytearray(written(folder, [3, 1], np.eye(2, WORDS, dtype=np.uint8)).path.read_bytes())
+        data = bytearray(
+            written(folder, [3, 1], np.eye(2, WORDS, dtype=np.uint8)).path.read_bytes()
+        )
         data[place % len(data)] ^= 1 << bit
         (path := Path(folder, "damaged")).write_bytes(data[: place % len(data)] if cut else data)
         with pytest.raises(DamagedSegmentError):
@@ -87,6 +110,8 @@ def test_a_full_segment_reaches_its_last_image_and_is_left_alone(tmp_path):
     images["id"] = np.arange(CAPACITY)
     contents = Contents(images, np.array([4]), np.array([CAPACITY - 1]), np.uint8([9]))
     full = Masked(Segment.write(tmp_path, contents, WORDS))
-    assert ranking.unpack(ranking.by_words(Snapshot(0, "", LEXICON, [full]), 9, 1).keys)[1] == [CAPACITY - 1]
+    assert ranking.unpack(ranking.by_words(Snapshot(0, "", LEXICON, [full]), 9, 1).keys)[1] == [
+        CAPACITY - 1
+    ]
     assert next_merge([full] * 20) == []
     assert next_merge([wasteful := full.without(np.arange(CAPACITY // 3))]) == [wasteful]

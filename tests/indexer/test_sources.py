@@ -9,8 +9,9 @@ import fsspec
 import pytest
 from moto.server import ThreadedMotoServer
 
+from benchmarks.common import serving
 from indexer.sources.listing import Found, Source
-from tests.helpers import SAMPLES, cli, copy_samples, free_port, rows, serving, stems
+from tests.helpers import SAMPLES, cli, copy_samples, free_port, rows, stems
 from textuality import TextualityError
 
 MEME, CAT = ((SAMPLES / name).read_bytes() for name in ("meme.jpg", "cat.jpg"))
@@ -19,7 +20,13 @@ MEME, CAT = ((SAMPLES / name).read_bytes() for name in ("meme.jpg", "cat.jpg"))
 def shard(path):
     """As img2dataset writes them."""
     with tarfile.open(path, "w") as tar:
-        for name, data in {"000001.jpg": CAT, "000001.json": b"{}", "000002.jpg": MEME, "000002.txt": b"a cat", "000003.jpg": b"?"}.items():
+        for name, data in {
+            "000001.jpg": CAT,
+            "000001.json": b"{}",
+            "000002.jpg": MEME,
+            "000002.txt": b"a cat",
+            "000003.jpg": b"?",
+        }.items():
             info = tarfile.TarInfo(name)
             info.size = len(data)
             tar.addfile(info, io.BytesIO(data))
@@ -43,7 +50,10 @@ def test_a_cut_shard_is_a_failure(index, tmp_path, kept):
     assert index.add(tmp_path / "cut.tar").failed == 1
     shard(tmp_path / "cut.tar")
     index.add()
-    assert (len(index), [f["uri"].partition("::")[0] for f in index.failures()]) == (2, ["tar://000003.jpg"])
+    assert (len(index), [f["uri"].partition("::")[0] for f in index.failures()]) == (
+        2,
+        ["tar://000003.jpg"],
+    )
 
 
 def test_a_changed_zip_keeps_the_ids_of_its_members(index, tmp_path):
@@ -54,12 +64,19 @@ def test_a_changed_zip_keeps_the_ids_of_its_members(index, tmp_path):
         index.add(tmp_path / "photos.zip")
         return [(hit["id"], *stems([hit])) for hit in index.search()]
 
-    assert pack({"a/cat.jpg": CAT, "a/猫.jpg": MEME, "__MACOSX/a/._cat.jpg": b"x"}) == [(2, "猫"), (1, "cat")]
+    assert pack({"a/cat.jpg": CAT, "a/猫.jpg": MEME, "__MACOSX/a/._cat.jpg": b"x"}) == [
+        (2, "猫"),
+        (1, "cat"),
+    ]
     assert pack({"new.jpg": CAT, "a/猫.jpg": MEME}) == [(2, "猫"), (3, "new")]
 
 
 def listed(source):
-    return [entry.location.rpartition("/")[2] for entry in Source.named(source).entries() if isinstance(entry, Found)]
+    return [
+        entry.location.rpartition("/")[2]
+        for entry in Source.named(source).entries()
+        if isinstance(entry, Found)
+    ]
 
 
 def test_globs(tmp_path):
@@ -77,7 +94,10 @@ def test_globs(tmp_path):
         ("list.txt", "cat.jpg\n\nmeme.jpg"),
         ("list.txt", '\ufeff"cat.jpg"\r\n meme.jpg \r\n'),
         ("list.csv", "cat.jpg\r\nmeme.jpg\r\n"),
-        ("list.csv", "\ufeffOur photos;\r\n;\r\nCaption; Path \r\na, b;cat.jpg\r\n;\r\nc;meme.jpg\r\n"),
+        (
+            "list.csv",
+            "\ufeffOur photos;\r\n;\r\nCaption; Path \r\na, b;cat.jpg\r\n;\r\nc;meme.jpg\r\n",
+        ),
         ("list.tsv", "URL\tcaption\ncat.jpg\tone\nmeme.jpg\ttwo\n"),
     ],
 )
@@ -86,7 +106,9 @@ def test_lists_as_people_save_them(tmp_path, name, text):
     assert listed(tmp_path / name) == ["cat.jpg", "meme.jpg"]
 
 
-@pytest.mark.parametrize(("data", "cause"), [(b"a,b\n1,2\n", "no header"), ("path\ncat.jpg".encode("utf-16"), "UTF-8")])
+@pytest.mark.parametrize(
+    ("data", "cause"), [(b"a,b\n1,2\n", "no header"), ("path\ncat.jpg".encode("utf-16"), "UTF-8")]
+)
 def test_a_list_that_cannot_be_read_says_why(tmp_path, data, cause):
     (tmp_path / "list.csv").write_bytes(data)
     with pytest.raises(TextualityError, match=cause):
@@ -94,10 +116,15 @@ def test_a_list_that_cannot_be_read_says_why(tmp_path, data, cause):
 
 
 def test_urls_and_an_error_that_passes(index, tmp_path):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=copy_samples(tmp_path, "cat"))
+    handler = functools.partial(
+        http.server.SimpleHTTPRequestHandler, directory=copy_samples(tmp_path, "cat")
+    )
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        urls = [f"http://127.0.0.1:{server.server_port}/{name}" for name in ("cat.jpg?size=2", "meme.jpg", "cat.jpg?size=2")]
+        urls = [
+            f"http://127.0.0.1:{server.server_port}/{name}"
+            for name in ("cat.jpg?size=2", "meme.jpg", "cat.jpg?size=2")
+        ]
         (tmp_path / "urls.txt").write_text("\n".join(urls))
         assert index.add(tmp_path / "urls.txt").failed == 1
         copy_samples(tmp_path, "meme")
@@ -110,7 +137,12 @@ def test_urls_and_an_error_that_passes(index, tmp_path):
 def bucket(monkeypatch):
     server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
     server.start()
-    settings = {"ACCESS_KEY_ID": "dummy", "SECRET_ACCESS_KEY": "dummy", "EC2_METADATA_DISABLED": "true", "ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+    settings = {
+        "ACCESS_KEY_ID": "dummy",
+        "SECRET_ACCESS_KEY": "dummy",
+        "EC2_METADATA_DISABLED": "true",
+        "ENDPOINT_URL": f"http://127.0.0.1:{port}",
+    }
     for name, value in settings.items():
         monkeypatch.setenv(f"AWS_{name}", value)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -128,7 +160,10 @@ def test_s3(bucket, tmp_path):
     bucket.rm("photos/all/gone.jpg")
     assert "2 unchanged, 1 removed" in cli("index", *place).stderr
     hits = rows("search", *place, "--textuality", 0.5)
-    assert [hit["uri"] for hit in hits] == ["s3://photos/all/a b.jpg", "tar://000002.jpg::s3://photos/all/shards/0.tar"]
+    assert [hit["uri"] for hit in hits] == [
+        "s3://photos/all/a b.jpg",
+        "tar://000002.jpg::s3://photos/all/shards/0.tar",
+    ]
     with serving(tmp_path / "log", *place) as client:
         for hit in hits:
             assert client.get(f"/images/{hit['id']}/file").content == MEME

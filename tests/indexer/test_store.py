@@ -15,21 +15,29 @@ import sqlalchemy as sql
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from benchmarks.common import COMMAND, eventually
 from detector.lexicon import SHIPPED_MODEL
 from indexer.catalog import database, schema
 from indexer.job import progress, writer
 from indexer.segments.segment import DamagedSegmentError
-from tests.helpers import COMMAND, ROOT, SAMPLES, copy_samples, eventually, sign, stems
+from tests.helpers import ROOT, SAMPLES, copy_samples, sign, stems
 from textuality import Index, TextualityError
 
 
 def test_migrations_build_the_schema_that_the_code_expects(database_url, tmp_path):
-    engine = database.postgresql_engine(database_url) if database_url else database.sqlite_engine(tmp_path / "db")
+    engine = (
+        database.postgresql_engine(database_url)
+        if database_url
+        else database.sqlite_engine(tmp_path / "db")
+    )
     with engine.begin() as connection:
         database.migrate(connection)
         assert database.revision(connection) == schema.REVISION
         ours = {"include_name": lambda name, *_: not (name or "").startswith("line_pairs")}
-        assert compare_metadata(MigrationContext.configure(connection, opts=ours), schema.metadata) == []
+        assert (
+            compare_metadata(MigrationContext.configure(connection, opts=ours), schema.metadata)
+            == []
+        )
     engine.dispose()
 
 
@@ -70,7 +78,11 @@ def test_a_folder_and_its_database_belong_together(postgres, tmp_path):
     first, second = postgres.new_database(), postgres.new_database()
     Index(tmp_path / "a", create=True, database_url=first).close()
     Index(tmp_path / "b", create=True, database_url=second).close()
-    for name, url, cause in (("a", None, "set TEXTUALITY"), ("a", second, "another index"), ("c", first, "in use")):
+    for name, url, cause in (
+        ("a", None, "set TEXTUALITY"),
+        ("a", second, "another index"),
+        ("c", first, "in use"),
+    ):
         with pytest.raises(TextualityError, match=cause):
             Index(tmp_path / name, create=True, database_url=url)
 
@@ -99,8 +111,13 @@ def test_a_damaged_segment_is_named_and_rebuilt(index, tmp_path, damage, databas
 
 def test_an_index_keeps_its_model_until_rebuilt(tmp_path, quick_jobs):
     other = shutil.copytree(SHIPPED_MODEL, tmp_path / "other")
-    (other / "model.json").write_text(json.dumps(json.loads((other / "model.json").read_text()) | {"prior_power": 1}))
-    with Index(tmp_path / "index", create=True) as index, Index(tmp_path / "index", model=other) as changed:
+    (other / "model.json").write_text(
+        json.dumps(json.loads((other / "model.json").read_text()) | {"prior_power": 1})
+    )
+    with (
+        Index(tmp_path / "index", create=True) as index,
+        Index(tmp_path / "index", model=other) as changed,
+    ):
         index.add(copy_samples(tmp_path / "a", "meme"), copy_samples(tmp_path / "b", "menu"))
         before = index[1]
         with pytest.raises(TextualityError, match="--rebuild"):
@@ -116,14 +133,18 @@ def test_an_index_keeps_its_model_until_rebuilt(tmp_path, quick_jobs):
 def mixed(tmp_path):
     """Plain files, an archive, and a long document inside it."""
     folder = copy_samples(tmp_path / "mixed", "cat", "meme", "note")
-    sign().save(tmp_path / "book.tif", save_all=True, append_images=[sign(f"Page {n}") for n in range(18)])
+    sign().save(
+        tmp_path / "book.tif", save_all=True, append_images=[sign(f"Page {n}") for n in range(18)]
+    )
     with zipfile.ZipFile(folder / "more.zip", "w") as archive:
         for path in (SAMPLES / "menu.jpg", tmp_path / "book.tif", SAMPLES / "grass.jpg"):
             archive.write(path, path.name)
     return folder
 
 
-@pytest.mark.parametrize("fault", ["os.fsync", "indexer.job.writer.Writer._publish", "indexer.job.writer.Writer._sweep"])
+@pytest.mark.parametrize(
+    "fault", ["os.fsync", "indexer.job.writer.Writer._publish", "indexer.job.writer.Writer._sweep"]
+)
 def test_a_full_disk_at_every_commit_changes_no_result(index, mixed, tmp_path, monkeypatch, fault):
     with Index(tmp_path / "unbroken", create=True) as unbroken:
         unbroken.add(mixed)
@@ -140,7 +161,10 @@ def test_a_full_disk_at_every_commit_changes_no_result(index, mixed, tmp_path, m
                 raise OSError(errno.ENOSPC, "No space left on device")
             return real(*arguments)
 
-        with monkeypatch.context() as patch, pytest.raises(OSError, match="No space") if start < 23 else suppress(OSError):
+        with (
+            monkeypatch.context() as patch,
+            pytest.raises(OSError, match="No space") if start < 23 else suppress(OSError),
+        ):
             patch.setattr(fault, failing)
             index.add(mixed)
         sizes.append(len(index.search(limit=0)))
@@ -156,7 +180,9 @@ def test_kill_9_loses_nothing_and_ends_the_workers(tmp_path):
     for number in range(1500):
         (folder / f"{number}.jpg").symlink_to(SAMPLES / ("meme.jpg", "cat.jpg")[number % 2])
     with Index(tmp_path / "index", create=True) as index:
-        job = subprocess.Popen([*COMMAND, "index", folder, "--index", tmp_path / "index", "--workers", "1"])
+        job = subprocess.Popen(
+            [*COMMAND, "index", folder, "--index", tmp_path / "index", "--workers", "1"]
+        )
         eventually(lambda: len(index))
         children = psutil.Process(job.pid).children()
         job.kill()
@@ -167,4 +193,6 @@ def test_kill_9_loses_nothing_and_ends_the_workers(tmp_path):
         assert index.add().indexed == 1500 - committed > 0
         assert sorted(hit["id"] for hit in index.search(limit=0)) == list(range(1, 1501))
         with index.store.engine.connect() as connection:
-            assert connection.scalar(sql.select(sql.func.count()).select_from(schema.images)) == 1500
+            assert (
+                connection.scalar(sql.select(sql.func.count()).select_from(schema.images)) == 1500
+            )

@@ -22,7 +22,13 @@ def test_reading_can_be_added_and_then_keeps_up(index, tmp_path):
     [hit] = index.search("FRIDGE saw")
     assert [line["text"] for line in hit["lines"]] == ["I SAW YOU", "OPEN THE FRIDGE"]
     assert hit["lines"][1]["polygon"][0][1] > 200
-    for query, name in {"CAFE CREME": "menu", "東京": "japanese-sign", "口": "japanese-sign", "ridg": "meme", "frldge": "meme"}.items():
+    for query, name in {
+        "CAFE CREME": "menu",
+        "東京": "japanese-sign",
+        "口": "japanese-sign",
+        "ridg": "meme",
+        "frldge": "meme",
+    }.items():
         assert stems(index.search(query)) == [name]
     assert index.search("fridge", max_textuality=0.5) == []
     shutil.copy(SAMPLES / "street-sign.jpg", folder / "meme.jpg")
@@ -51,13 +57,29 @@ def store_texts(index, folder, texts):
     index.add(folder, read=True)
     with index.store.engine.begin() as connection:
         for image, text in enumerate(texts, 1):
-            data = json.dumps([{"polygon": [], "score": 1, "text": line} for line in text.split("\n")]).encode()
-            connection.execute(schema.results.insert().values(image_id=image, stage="read", data=data))
+            data = json.dumps(
+                [{"polygon": [], "score": 1, "text": line} for line in text.split("\n")]
+            ).encode()
+            connection.execute(
+                schema.results.insert().values(image_id=image, stage="read", data=data)
+            )
             Reading().keep(connection, image, data)
 
 
 def test_queries_are_plain_text_and_whole_words_come_first(index, tmp_path):
-    texts = ["restart", "modern art, free", 'say "hi"', "50% off", "2*3", "salt AND pepper", "Straße İzmir ØL", "ΟΔΌΣ", "EX1T", "exits", "zq"]
+    texts = [
+        "restart",
+        "modern art, free",
+        'say "hi"',
+        "50% off",
+        "2*3",
+        "salt AND pepper",
+        "Straße İzmir ØL",
+        "ΟΔΌΣ",
+        "EX1T",
+        "exits",
+        "zq",
+    ]
     store_texts(index, tmp_path, texts)
     expected = {
         "art": ["modern art, free", "restart"],
@@ -77,7 +99,9 @@ def test_queries_are_plain_text_and_whole_words_come_first(index, tmp_path):
         "moddern": ["modern art, free"],
         "q": ["zq"],
     }
-    assert {query: [texts[hit["id"] - 1] for hit in index.search(query)] for query in expected} == expected
+    assert {
+        query: [texts[hit["id"] - 1] for hit in index.search(query)] for query in expected
+    } == expected
     for query in (" ", "x" * 201):
         with pytest.raises(TextualityError, match="query"):
             index.search(query)
@@ -86,8 +110,13 @@ def test_queries_are_plain_text_and_whole_words_come_first(index, tmp_path):
 def test_the_full_text_index_equals_brute_force(index, tmp_path, monkeypatch):
     monkeypatch.setattr(search, "FEW", 0)
     rng, letters = random.Random(0), "abqzÉ1東京я"
-    texts = ["\n".join("".join(rng.choices(letters, k=rng.randint(1, 12))) for _ in range(2)) for _ in range(40)]
+    texts = [
+        "\n".join("".join(rng.choices(letters, k=rng.randint(1, 12))) for _ in range(2))
+        for _ in range(40)
+    ]
     store_texts(index, tmp_path, texts)
     for _ in range(150):
         query = "".join(rng.choices(letters, k=rng.randint(1, 3)))
-        assert {hit["id"] for hit in index.search(query, limit=0)} == {i for i, text in enumerate(texts, 1) if fold(query) in fold(text)}
+        assert {hit["id"] for hit in index.search(query, limit=0)} == {
+            i for i, text in enumerate(texts, 1) if fold(query) in fold(text)
+        }

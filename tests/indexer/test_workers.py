@@ -8,9 +8,10 @@ import threading
 import loky
 import pytest
 
+from benchmarks.common import eventually
 from indexer.job.progress import Progress
 from indexer.job.workers import CrashError, LocalWorkers
-from tests.helpers import SAMPLES, eventually, free_port
+from tests.helpers import SAMPLES, free_port
 from textuality import Index
 
 
@@ -24,7 +25,9 @@ def test_a_task_that_crashes_or_hangs_fails_alone():
 
     with LocalWorkers(2) as workers:
         workers.page_seconds = 1
-        results = [None if isinstance(r, CrashError) else r for _, r in workers.map(work, range(30))]
+        results = [
+            None if isinstance(r, CrashError) else r for _, r in workers.map(work, range(30))
+        ]
     assert results == [None if number in (5, 20) else -number for number in range(30)]
 
 
@@ -85,11 +88,20 @@ def test_memory_does_not_grow_over_many_images(workers):
 def test_a_dask_cluster_gives_the_same_index_though_a_worker_is_killed(tmp_path):
     (folder := tmp_path / "many").mkdir()
     for number in range(600):
-        (folder / f"{number}.jpg").symlink_to(SAMPLES / ("meme.jpg", "cat.jpg", "menu.jpg")[number % 3])
+        (folder / f"{number}.jpg").symlink_to(
+            SAMPLES / ("meme.jpg", "cat.jpg", "menu.jpg")[number % 3]
+        )
     port, dask = free_port(), [sys.executable, "-m", "dask"]
-    address, quiet = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    commands = [[*dask, "scheduler", "--port", str(port), *quiet]] + [[*dask, "worker", address, "--nthreads", "1", "--no-nanny", *quiet]] * 2
-    processes = [subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) for command in commands]
+    address, quiet = (
+        f"tcp://127.0.0.1:{port}",
+        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+    )
+    commands = [[*dask, "scheduler", "--port", str(port), *quiet]] + [
+        [*dask, "worker", address, "--nthreads", "1", "--no-nanny", *quiet]
+    ] * 2
+    processes = [
+        subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) for command in commands
+    ]
     progress, killed_at = Progress(), []
 
     def kill_one():
@@ -98,7 +110,10 @@ def test_a_dask_cluster_gives_the_same_index_though_a_worker_is_killed(tmp_path)
 
     try:
         threading.Thread(target=kill_one).start()
-        with Index(tmp_path / "cluster", create=True) as index, Index(tmp_path / "local", create=True) as local:
+        with (
+            Index(tmp_path / "cluster", create=True) as index,
+            Index(tmp_path / "local", create=True) as local,
+        ):
             index.add(folder, cluster=address, progress=progress)
             local.add(folder)
             assert killed_at[0] < 600

@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from tests.helpers import SAMPLES, eventually, serving, sign
+from benchmarks.common import eventually, serving
+from tests.helpers import SAMPLES, sign
 
 
 @pytest.fixture(scope="package")
@@ -12,7 +13,9 @@ def service(tmp_path_factory):
     photos = shutil.copytree(SAMPLES, folder / "photos")
     (photos / "empty.jpg").touch()
     sign("<b>Bold</b> move").save(photos / '<img src=x onerror="document.title=1">.jpg', "PNG")
-    with serving(folder / "log", photos, "--read", "--index", folder / "index") as client:
+    with serving(
+        folder / "log", photos, "--read", "--workers", 1, "--index", folder / "index"
+    ) as client:
         eventually(lambda: not client.get("/status").json()["indexing"], 120)
         client.log = folder / "log"
         yield client
@@ -22,6 +25,8 @@ def service(tmp_path_factory):
 def archive(tmp_path_factory, manuscript_index):
     """A server of the manuscript that wants a token."""
     log, token = tmp_path_factory.mktemp("archive") / "log", {"TEXTUALITY_TOKEN": "sesame"}
-    with serving(log, "--index", manuscript_index.store.folder, "--max-upload", 1, environment=token) as client:
+    with serving(
+        log, "--index", manuscript_index.store.folder, "--max-upload", 1, environment=token
+    ) as client:
         client.headers["Authorization"], client.log = "Bearer sesame", log
         yield client

@@ -24,7 +24,10 @@ def page(browser):
     """Fails the test on a script error, or on a request that leaves the machine."""
     page, faults = browser.new_page(), []
     page.on("pageerror", faults.append)
-    page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1", "data:")) or faults.append(sent.url))
+    page.on(
+        "request",
+        lambda sent: sent.url.startswith(("http://127.0.0.1", "data:")) or faults.append(sent.url),
+    )
     yield page
     page.close()
     assert faults == []
@@ -76,7 +79,11 @@ def test_a_dropped_file_on_a_dark_phone(page, service):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     carry = "bytes => { const t = new DataTransfer(); t.items.add(new File([new Uint8Array(bytes)], 'a')); return t }"
     for name, shown in (("street-sign.jpg", "HARBOUR STREET"), ("README.md", "not an image")):
-        page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(carry, list((SAMPLES / name).read_bytes()))})
+        page.dispatch_event(
+            "body",
+            "drop",
+            {"dataTransfer": page.evaluate_handle(carry, list((SAMPLES / name).read_bytes()))},
+        )
         expect(page.locator("aside")).to_contain_text(shown)
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from benchmarks.common import eventually, serving
 from benchmarks.spotting import matches, words
 from service.guard import is_loopback
-from tests.helpers import SAMPLES, TEXT_FREE, cli, copy_samples, eventually, serving, stems
+from tests.helpers import SAMPLES, TEXT_FREE, cli, copy_samples, stems
 
 MEME = (SAMPLES / "meme.jpg").read_bytes()
 
@@ -20,20 +21,39 @@ def test_search(service):
     everything = service.get("/search?textuality").json()
     assert everything["total"] == 21
     assert set(stems(everything["hits"][13:])) == TEXT_FREE
-    assert service.get("/search?textuality=0.5&offset=10&limit=1000").json() == {"total": 13, "hits": everything["hits"][10:13]}
+    assert service.get("/search?textuality=0.5&offset=10&limit=1000").json() == {
+        "total": 13,
+        "hits": everything["hits"][10:13],
+    }
     [hit] = service.get("/search?q=fridge").json()["hits"]
     assert hit["lines"][0]["text"] == "OPEN THE FRIDGE"
     assert service.get(f"/search?like={hit['id']}").json()["hits"][0]["id"] == hit["id"]
     [note] = service.get("/annotations?q=fridge&canvas=https://example.org/{stem}").json()["items"]
-    assert (note["target"].partition("#xywh=")[0], note["body"]["value"]) == ("https://example.org/meme", "OPEN THE FRIDGE")
+    assert (note["target"].partition("#xywh=")[0], note["body"]["value"]) == (
+        "https://example.org/meme",
+        "OPEN THE FRIDGE",
+    )
 
 
 def test_detect_takes_a_form_or_raw_bytes(service):
     form = service.post("/detect", files={"image": MEME}).json()
-    assert form == service.post("/detect", content=MEME, headers={"Content-Type": "application/x-www-form-urlencoded"}).json()
-    assert (form["width"], [set(line) for line in form["lines"]]) == (451, [{"polygon", "score"}] * 2)
+    assert (
+        form
+        == service.post(
+            "/detect", content=MEME, headers={"Content-Type": "application/x-www-form-urlencoded"}
+        ).json()
+    )
+    assert (form["width"], [set(line) for line in form["lines"]]) == (
+        451,
+        [{"polygon", "score"}] * 2,
+    )
     voted = service.post("/detect?method=words&explain=true", content=MEME).json()
-    assert voted == service.post("/detect", files={"image": MEME}, data={"method": "words", "explain": "1"}).json()
+    assert (
+        voted
+        == service.post(
+            "/detect", files={"image": MEME}, data={"method": "words", "explain": "1"}
+        ).json()
+    )
     assert voted["words"]
     assert voted["lines"] != form["lines"]
     assert service.post("/detect?read=true", content=MEME).json()["lines"][0]["text"] == "I SAW YOU"
@@ -44,11 +64,22 @@ def test_an_indexed_image(service):
     path = f"/images/{hit['id']}"
     assert service.get(path).json()["uri"] == hit["uri"]
     assert service.get(f"{path}/file").content == MEME
-    assert service.get(f"{path}/lines").json()["lines"] == service.post("/detect", content=MEME).json()["lines"]
+    assert (
+        service.get(f"{path}/lines").json()["lines"]
+        == service.post("/detect", content=MEME).json()["lines"]
+    )
     thumbnail = service.get(f"{path}/thumbnail?size=150")
     assert Image.open(io.BytesIO(thumbnail.content)).size == (150, 100)
-    assert service.get(f"{path}/thumbnail?size=150", headers={"If-None-Match": thumbnail.headers["ETag"]}).status_code == 304
-    assert Image.open(io.BytesIO(service.get(f"{path}/crop?box=10,20,110,60").content)).size == (100, 40)
+    assert (
+        service.get(
+            f"{path}/thumbnail?size=150", headers={"If-None-Match": thumbnail.headers["ETag"]}
+        ).status_code
+        == 304
+    )
+    assert Image.open(io.BytesIO(service.get(f"{path}/crop?box=10,20,110,60").content)).size == (
+        100,
+        40,
+    )
     [misnamed] = service.get("/search?q=bold").json()["hits"]
     assert service.get(f"/images/{misnamed['id']}/file").headers["Content-Type"] == "image/png"
 
@@ -78,21 +109,40 @@ def test_errors_have_one_form_and_name_their_cause(service, path, body, status, 
 
 def test_status_metrics_logs_and_docs(service):
     status = service.get("/status").json()
-    assert (status["images"], status["failed"], sum(status["histogram"]), status["job"]["error"]) == (21, 1, 21, None)
+    assert (
+        status["images"],
+        status["failed"],
+        sum(status["histogram"]),
+        status["job"]["error"],
+    ) == (21, 1, 21, None)
     assert service.get("/failures").json()[0]["error"] == "the file is empty"
     assert 'route="/status",status="200"' in service.get("/metrics").text
-    assert "/status" in [json.loads(line).get("path") for line in service.log.read_text().splitlines()[1:]]
+    assert "/status" in [
+        json.loads(line).get("path") for line in service.log.read_text().splitlines()[1:]
+    ]
     assert "https://" not in service.get("/docs").text
 
 
-@pytest.mark.parametrize("header", [{"Host": "evil.example"}, {"Host": "127.0.0.1.evil.example"}, {"Origin": "https://evil.example"}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}])
+@pytest.mark.parametrize(
+    "header",
+    [
+        {"Host": "evil.example"},
+        {"Host": "127.0.0.1.evil.example"},
+        {"Origin": "https://evil.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+    ],
+)
 def test_other_sites_are_refused(service, header):
     assert service.get("/images/1/file", headers=header).status_code == 403
     assert service.get("/images/1/file").headers["Cross-Origin-Resource-Policy"] == "same-origin"
 
 
 def test_only_loopback_goes_without_a_token():
-    assert [is_loopback(host) for host in ("localhost", "::1", "127.0.0.2", "0.0.0.0", "::", "", "example.org")] == [True] * 3 + [False] * 4
+    assert [
+        is_loopback(host)
+        for host in ("localhost", "::1", "127.0.0.2", "0.0.0.0", "::", "", "example.org")
+    ] == [True] * 3 + [False] * 4
 
 
 def test_a_token_is_needed_and_never_logged(archive):
@@ -123,8 +173,12 @@ def test_spotting(archive, manuscript):
 def test_a_full_queue_answers_503_and_searches_go_on(service):
     with ExitStack() as stack:
         for _ in range(8):
-            stalled = stack.enter_context(socket.create_connection(("127.0.0.1", service.base_url.port)))
-            stalled.sendall(b"POST /detect HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n")
+            stalled = stack.enter_context(
+                socket.create_connection(("127.0.0.1", service.base_url.port))
+            )
+            stalled.sendall(
+                b"POST /detect HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n"
+            )
         eventually(lambda: "textuality_queued 8" in service.get("/metrics").text)
         refused = service.post("/detect", content=MEME)
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
@@ -141,7 +195,9 @@ def test_new_images_a_database_restart_and_a_clean_stop(postgres, tmp_path, monk
         assert client.get("/search").json()["total"] == 1
         postgres.stop()
         try:
-            assert [client.get(path).status_code for path in ("/search", "/healthz", "/metrics")] == [503, 503, 200]
+            assert [
+                client.get(path).status_code for path in ("/search", "/healthz", "/metrics")
+            ] == [503, 503, 200]
             assert "database" in cli("search", check=False).stderr
         finally:
             postgres.start()
@@ -154,7 +210,22 @@ def test_new_images_a_database_restart_and_a_clean_stop(postgres, tmp_path, monk
 @pytest.mark.parametrize("server", ["service", "archive"])
 def test_schemathesis_finds_no_server_error(request, server, tmp_path):
     client = request.getfixturevalue(server)
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{client.base_url}openapi.json", "--checks", "not_a_server_error"]
-    command += ["--max-examples", "25", "--seed", "1", "--phases", "coverage,fuzzing", "--header", "Authorization: Bearer sesame"]
+    command = [
+        Path(sys.executable).with_name("schemathesis"),
+        "run",
+        f"{client.base_url}openapi.json",
+        "--checks",
+        "not_a_server_error",
+    ]
+    command += [
+        "--max-examples",
+        "25",
+        "--seed",
+        "1",
+        "--phases",
+        "coverage,fuzzing",
+        "--header",
+        "Authorization: Bearer sesame",
+    ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-4000:]

@@ -19,7 +19,10 @@ ALTO = """<alto xmlns="http://www.loc.gov/standards/alto/ns-v2#"><Description>
     ("name", "text"),
     [
         ("a.csv", 'image,x1,y1,x2,y2,text\na.jpg,1,2,30,9,"né,"'),
-        ("a.csv", "\ufeffOur letters;;\r\n\r\nText; Image;X1;Y1;X2;Y2\r\n;;;\r\nné,;a.jpg;1,0;2;30;9\r\n"),
+        (
+            "a.csv",
+            "\ufeffOur letters;;\r\n\r\nText; Image;X1;Y1;X2;Y2\r\n;;;\r\nné,;a.jpg;1,0;2;30;9\r\n",
+        ),
         ("a.xml", PAGE.format("né,")),
         ("a.xml", ALTO),
     ],
@@ -27,7 +30,11 @@ ALTO = """<alto xmlns="http://www.loc.gov/standards/alto/ns-v2#"><Description>
 def test_one_word_in_every_format(tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode())
     [word] = read_annotations([tmp_path / name])
-    assert (word.image, word.text, word.outline.tolist()) == ("a.jpg", "né,", [[1, 2], [30, 2], [30, 9], [1, 9]])
+    assert (word.image, word.text, word.outline.tolist()) == (
+        "a.jpg",
+        "né,",
+        [[1, 2], [30, 2], [30, 9], [1, 9]],
+    )
 
 
 def test_a_corrected_line_outranks_its_old_words(tmp_path):

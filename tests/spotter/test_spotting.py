@@ -36,16 +36,23 @@ def test_a_crop_is_found_on_pages_of_every_resolution(manuscript, manuscript_ind
     truth, scores = words(manuscript), []
     for word in repeated(truth):
         picture = crop(manuscript, word)
-        spots = manuscript_index.spot_image(picture.resize((picture.width * zoom, picture.height * zoom)), limit=50)
+        spots = manuscript_index.spot_image(
+            picture.resize((picture.width * zoom, picture.height * zoom)), limit=50
+        )
         scores.append(precision(spots, truth, word.text))
     assert np.mean(scores) > 0.8
 
 
-def test_voting_keeps_the_matches_when_few_frames_are_decoded(manuscript, manuscript_index, monkeypatch):
+def test_voting_keeps_the_matches_when_few_frames_are_decoded(
+    manuscript, manuscript_index, monkeypatch
+):
     monkeypatch.setattr(patches, "BUDGET", 4000)
     truth = words(manuscript)
     ids = {hit["uri"].rpartition("/")[2]: hit["id"] for hit in manuscript_index.search()}
-    scores = [precision(manuscript_index.spot_box(ids[w.image], w.box, limit=50), truth, w.text) for w in repeated(truth)]
+    scores = [
+        precision(manuscript_index.spot_box(ids[w.image], w.box, limit=50), truth, w.text)
+        for w in repeated(truth)
+    ]
     assert np.mean(scores) > 0.8
 
 
@@ -54,14 +61,23 @@ def unseen_precision(index, manuscript, change=str):
     tested = [word for word in truth if word.image == "page2.jpg"]
     unseen = sorted({w.text for w in tested} - {w.text for w in truth if w.image != "page2.jpg"})
     assert len(unseen) > 5
-    return np.mean([precision(index.spot_text(change(text), folder=manuscript.parent / "page2.jpg"), tested, text) for text in unseen])
+    return np.mean(
+        [
+            precision(
+                index.spot_text(change(text), folder=manuscript.parent / "page2.jpg"), tested, text
+            )
+            for text in unseen
+        ]
+    )
 
 
 def test_words_that_training_never_showed_in_any_case(manuscript, manuscript_index):
     assert unseen_precision(manuscript_index, manuscript, str.upper) > 0.8
 
 
-def test_a_spotter_serves_another_index_of_the_hand(manuscript, manuscript_index, tmp_path, quick_jobs):
+def test_a_spotter_serves_another_index_of_the_hand(
+    manuscript, manuscript_index, tmp_path, quick_jobs
+):
     with Index(tmp_path / "other", create=True, spotter=manuscript_index.store.folder) as other:
         other.add(manuscript.parent / "page2.jpg", spot=True)
         assert unseen_precision(other, manuscript) > 0.8
@@ -77,10 +93,18 @@ def test_training_from_whole_lines_in_page_xml_and_alto(manuscript, manuscript_i
         for word in (word for word in words(manuscript) if word.image == name):
             lines += [[]] * (not lines or word.box[0] < lines[-1][-1].box[0])
             lines[-1].append(word)
-        outlines = [[(a[0], a[1]), (b[2], b[1]), (b[2], b[3]), (a[0], a[3])] for a, b in ((w[0].box, w[-1].box) for w in lines)]
-        texts = [TextLine(o, 1, " ".join(w.text for w in line).capitalize() + ".") for o, line in zip(outlines, lines, strict=True)]
+        outlines = [
+            [(a[0], a[1]), (b[2], b[1]), (b[2], b[3]), (a[0], a[3])]
+            for a, b in ((w[0].box, w[-1].box) for w in lines)
+        ]
+        texts = [
+            TextLine(o, 1, " ".join(w.text for w in line).capitalize() + ".")
+            for o, line in zip(outlines, lines, strict=True)
+        ]
         size = Image.open(manuscript.parent / name).size
-        (export / f"{name}.xml").write_bytes(layout(Detection(name.replace("jpg", "tif"), 1, *size, 1, texts)))
+        (export / f"{name}.xml").write_bytes(
+            layout(Detection(name.replace("jpg", "tif"), 1, *size, 1, texts))
+        )
     assert "from 32 annotations" in cli("train", "spotter", export, "--index", copy).stderr
     with Index(copy) as index:
         assert unseen_precision(index, manuscript) > 0.7
@@ -108,7 +132,10 @@ def test_bad_input_names_its_cause_and_keeps_the_model(manuscript_index, tmp_pat
             manuscript_index.spot_image(blank)
     with pytest.raises(TextualityError, match="within"):
         manuscript_index.spot_box(1, (0, 0, 99_999, 5))
-    for row, kind, cause in (("lost.jpg,1,1,9,9,a", NotFoundError, "lost.jpg"), ("page0.jpg,1,1,9,9,a", TextualityError, "0 of 1")):
+    for row, kind, cause in (
+        ("lost.jpg,1,1,9,9,a", NotFoundError, "lost.jpg"),
+        ("page0.jpg,1,1,9,9,a", TextualityError, "0 of 1"),
+    ):
         (tmp_path / "bad.csv").write_text(f"image,x1,y1,x2,y2,text\n{row}")
         with pytest.raises(kind, match=cause):
             manuscript_index.train_spotter(tmp_path / "bad.csv")
@@ -116,11 +143,20 @@ def test_bad_input_names_its_cause_and_keeps_the_model(manuscript_index, tmp_pat
 
 
 def test_the_command_line(manuscript, manuscript_index, tmp_path):
-    word, place = repeated(words(manuscript))[0], ("--index", manuscript_index.store.folder, "--limit", 30)
+    word, place = (
+        repeated(words(manuscript))[0],
+        ("--index", manuscript_index.store.folder, "--limit", 30),
+    )
     crop(manuscript, word).save(tmp_path / "crop.png")
-    for query in (("--image", tmp_path / "crop.png"), ("--text", word.text), ("--id", 1, "--box", ",".join(map(str, word.box)))):
+    for query in (
+        ("--image", tmp_path / "crop.png"),
+        ("--text", word.text),
+        ("--id", 1, "--box", ",".join(map(str, word.box))),
+    ):
         assert 0 in matches(rows("spot", *query, *place), [word])
-    assert cli("spot", "--image", SAMPLES / "README.md", *place, check=False).stderr.count("\n") == 1
+    assert (
+        cli("spot", "--image", SAMPLES / "README.md", *place, check=False).stderr.count("\n") == 1
+    )
 
 
 @given(st.integers(0, 10**6))
@@ -130,16 +166,24 @@ def test_viterbi_equals_trying_every_path(seed):
     frames = rng.integers(0, 5, (6, 2)).astype(np.uint16)
     outputs, best = table[0, frames[:, 0]] + table[1, frames[:, 1]], np.full(6, -np.inf)
     for length in range(2, 7):
-        for jumps in (j for j in itertools.product(range(3), repeat=length) if j[0] and sum(j) == 4):
+        for jumps in (
+            j for j in itertools.product(range(3), repeat=length) if j[0] and sum(j) == 4
+        ):
             for start in range(7 - length):
                 steps = zip(range(start, 6), jumps, np.cumsum(jumps) - 1, strict=False)
-                score = sum(moves[jump, s] + outputs[t, s] + (jump == 2) * outputs[t, s - 1] for t, jump, s in steps)
+                score = sum(
+                    moves[jump, s] + outputs[t, s] + (jump == 2) * outputs[t, s - 1]
+                    for t, jump, s in steps
+                )
                 best[start + length - 1] = max(best[start + length - 1], score)
     assert viterbi.decode(table, moves, frames)[1:] == pytest.approx(best[1:], abs=1e-4)
     score, path = viterbi.trace(np.pad(outputs, ((0, 0), (2, 0))), moves)
     assert (score, path[-1]) == (pytest.approx(best.max(), abs=1e-4), best.argmax())
 
 
-@pytest.mark.parametrize(("text", "letters"), [("Don't, Sir!", "dont sir"), ("E\u0301TE\u0301", "été"), ("אב 12", "12 בא")])
+@pytest.mark.parametrize(
+    ("text", "letters"),
+    [("Don't, Sir!", "dont sir"), ("E\u0301TE\u0301", "été"), ("אב 12", "12 בא")],
+)
 def test_spelling(text, letters):
     assert spelled(text) == letters

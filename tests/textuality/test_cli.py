@@ -11,7 +11,8 @@ import pyarrow.parquet
 import pytest
 from PIL import Image
 
-from tests.helpers import COMMAND, SAMPLES, TEXT_FREE, cli, copy_samples, rows, sign
+from benchmarks.common import COMMAND
+from tests.helpers import SAMPLES, TEXT_FREE, cli, copy_samples, rows, sign
 
 
 @pytest.fixture
@@ -19,7 +20,21 @@ def place(samples_index):
     return "--index", samples_index.store.folder
 
 
-@pytest.mark.parametrize("command", ["index missing", "serve missing", "detect missing.jpg", "search", "status", "serve --port 0", "index", "spot --text a", "remove 1", "index . --model missing"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "index missing",
+        "serve missing",
+        "detect missing.jpg",
+        "search",
+        "status",
+        "serve --port 0",
+        "index",
+        "spot --text a",
+        "remove 1",
+        "index . --model missing",
+    ],
+)
 def test_what_is_missing_gets_one_line_and_nothing_is_created(tmp_path, command):
     done = cli(*command.split(), check=False, cwd=tmp_path)
     assert (done.returncode, done.stderr.count("\n"), done.stdout) == (1, 1, "")
@@ -30,16 +45,27 @@ def test_a_broken_image_is_counted_and_listed(tmp_path):
     (copy_samples(tmp_path / "photos", "meme") / "empty.png").touch()
     assert "1 indexed, 1 failed" in cli("index", "photos", cwd=tmp_path).stderr
     place = ("--index", tmp_path / "textuality-index")
-    assert rows("status", "--failed", *place) == [{"uri": str(tmp_path / "photos/empty.png"), "page": 1, "error": "the file is empty"}]
+    assert rows("status", "--failed", *place) == [
+        {"uri": str(tmp_path / "photos/empty.png"), "page": 1, "error": "the file is empty"}
+    ]
     assert "whole" in cli("status", "--verify", *place).stderr
     done = cli("detect", tmp_path / "photos", "--format", "jsonl", check=False)
-    assert (done.returncode, done.stdout.count("\n"), "empty.png: the file is empty" in done.stderr) == (1, 1, True)
+    assert (
+        done.returncode,
+        done.stdout.count("\n"),
+        "empty.png: the file is empty" in done.stderr,
+    ) == (1, 1, True)
     assert "1 removed" in cli("remove", tmp_path / "photos/empty.png", *place).stderr
 
 
 def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path):
     ours, theirs = pty.openpty()
-    job = subprocess.Popen([*COMMAND, "index", SAMPLES, "--read"], cwd=tmp_path, stderr=theirs, env=os.environ | {"TERM": "xterm"})
+    job = subprocess.Popen(
+        [*COMMAND, "index", SAMPLES, "--read"],
+        cwd=tmp_path,
+        stderr=theirs,
+        env=os.environ | {"TERM": "xterm"},
+    )
     shown = b""
     while b"indexed" not in shown:
         shown += os.read(ours, 9999)
@@ -51,9 +77,14 @@ def test_every_format_holds_the_same_hits(place, tmp_path):
     hits = rows(*search)
     assert len(hits) == 20
     table = list(csv.DictReader(io.StringIO(cli(*search, "--format", "csv").stdout)))
-    assert [(int(row["id"]), float(row["score"])) for row in table] == [(hit["id"], hit["score"]) for hit in hits]
+    assert [(int(row["id"]), float(row["score"])) for row in table] == [
+        (hit["id"], hit["score"]) for hit in hits
+    ]
     cli(*search, "--output", tmp_path / "hits.parquet")
-    assert pyarrow.parquet.read_table(tmp_path / "hits.parquet").drop_columns("key").to_pylist() == hits
+    assert (
+        pyarrow.parquet.read_table(tmp_path / "hits.parquet").drop_columns("key").to_pylist()
+        == hits
+    )
     assert cli(*search).stdout.splitlines()[1].endswith(hits[0]["uri"])
     assert len(json.loads(cli(*search, "--format", "annotations").stdout)["items"]) == 20
     plain = cli(*search, "--max-textuality", 0.5, "--format", "paths").stdout.splitlines()
@@ -76,7 +107,9 @@ def test_names_and_text_stay_text(tmp_path):
     assert paths.split(b"\0") == [*(bytes(folder) + b"/" + name for name in names), b""]
     assert "paths0" in cli("search", "--format", "paths", cwd=tmp_path, check=False).stderr
     assert len(cli("search", cwd=tmp_path).stdout.splitlines()) == 3
-    table = csv.DictReader(io.StringIO(cli("search", "--text", "sum", "--format", "csv", cwd=tmp_path).stdout))
+    table = csv.DictReader(
+        io.StringIO(cli("search", "--text", "sum", "--format", "csv", cwd=tmp_path).stdout)
+    )
     assert [row["text"][:5] for row in table] == ["'=SUM"] * 2
 
 
@@ -84,22 +117,34 @@ def test_detect_draws_and_exports_namesakes_apart(tmp_path):
     first, second = (copy_samples(tmp_path / name, "meme") / "meme.jpg" for name in "ab")
     shutil.copy(SAMPLES / "cat.jpg", second)
     found = rows("detect", first, second, "--draw", tmp_path / "drawn", "--explain", "--read")
-    assert [([line["text"] for line in one["lines"]], len(one["words"]) > 50) for one in found] == [(["I SAW YOU", "OPEN THE FRIDGE"], True), ([], False)]
-    red, green, _ = Image.open(tmp_path / "drawn/meme.lines.jpg").getpixel(tuple(map(round, found[0]["lines"][0]["polygon"][0])))
+    assert [([line["text"] for line in one["lines"]], len(one["words"]) > 50) for one in found] == [
+        (["I SAW YOU", "OPEN THE FRIDGE"], True),
+        ([], False),
+    ]
+    red, green, _ = Image.open(tmp_path / "drawn/meme.lines.jpg").getpixel(
+        tuple(map(round, found[0]["lines"][0]["polygon"][0]))
+    )
     assert green > red + 100
     assert len(list((tmp_path / "drawn").iterdir())) == 2
     cli("detect", first, second, "--format", "alto", "--output", tmp_path / "alto")
-    assert sorted(path.read_text().count("<TextLine") for path in (tmp_path / "alto").iterdir()) == [0, 2]
+    assert sorted(
+        path.read_text().count("<TextLine") for path in (tmp_path / "alto").iterdir()
+    ) == [0, 2]
     assert cli("detect", first, "--format", "page").stdout.count("<TextLine") == 2
     assert len(cli("detect", first, second, "--format", "csv").stdout.splitlines()) == 4
 
 
 def test_help_imports_nothing_heavy():
     code = "import sys, textuality.cli; print(*sys.modules)"
-    assert not {"numpy", "sqlalchemy", "fastapi", "cv2"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not {"numpy", "sqlalchemy", "fastapi", "cv2"} & set(
+        subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    )
 
 
 def test_a_missing_extra_names_the_command(tmp_path):
     code = "import sys, textuality.cli; sys.modules['distributed'] = None; textuality.cli.main()"
     command = [sys.executable, "-c", code, "index", SAMPLES, "--cluster", "tcp://127.0.0.1:1"]
-    assert "pip install '.[cluster]'" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    assert (
+        "pip install '.[cluster]'"
+        in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    )

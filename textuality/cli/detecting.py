@@ -1,6 +1,5 @@
 """The command that outlines text lines."""
 
-import functools
 import hashlib
 import posixpath
 from collections.abc import Iterator
@@ -39,7 +38,11 @@ class _Names:
 
 
 def _detections(
-    sources: list["Source"], look: "Detect", workers: "Workers", draw: Path | None, failures: list[str]
+    sources: list["Source"],
+    look: "Detect",
+    workers: "Workers",
+    draw: Path | None,
+    failures: list[str],
 ) -> Iterator[Detection]:
     from indexer.job.work import Failure, examine_all
     from indexer.looks import DetectAndDraw
@@ -86,14 +89,22 @@ def _write_layouts(detections: Iterator[Detection], kind: Format, output: Path |
 
 
 def detect(
-    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Files, or any other source.")],
-    method: Annotated[Method, options.setting("method", "words: by the visual words' votes alone.")] = Method.BEST,
+    images: Annotated[
+        list[str], typer.Argument(metavar="IMAGE...", help="Files, or any other source.")
+    ],
+    method: Annotated[
+        Method, options.setting("method", "words: by the visual words' votes alone.")
+    ] = Method.BEST,
     model: options.Model = None,
     workers: options.Workers = None,
     read: options.Read = False,
     recogniser: options.Recogniser = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Add the textual words and their estimates.")] = False,
-    draw: Annotated[Path | None, typer.Option(help="A folder for the images with their lines.")] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the textual words and their estimates.")
+    ] = False,
+    draw: Annotated[
+        Path | None, typer.Option(help="A folder for the images with their lines.")
+    ] = None,
     kind: options.OutputFormat = None,
     output: options.Output = None,
 ) -> None:
@@ -108,12 +119,19 @@ def detect(
     sources = [Source.named(name) for name in images]
     Lexicon.load(model := model or SHIPPED_MODEL)
     look = Detect(model, Request(method, read or bool(recogniser), explain), recogniser)
-    single = len(sources) == 1 and sources[0].kind == "file" and not archive_kind(sources[0].location)
+    single = (
+        len(sources) == 1 and sources[0].kind == "file" and not archive_kind(sources[0].location)
+    )
     failures: list[str] = []
     with NoWorkers() if single and not workers else LocalWorkers(workers) as pool:
         detections = _detections(sources, look, pool, draw, failures)
         if kind in (Format.PAGE, Format.ALTO):
             _write_layouts(detections, kind, output)
         else:
-            write_rows((detection.row() for detection in detections), columns.detection(look.request), kind, output)
+            write_rows(
+                (detection.row() for detection in detections),
+                columns.detection(look.request),
+                kind,
+                output,
+            )
     raise typer.Exit(bool(failures))

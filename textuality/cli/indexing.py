@@ -41,12 +41,18 @@ def index(
     folder: options.IndexFolder = DEFAULT_INDEX,
     workers: options.Workers = None,
     model: options.Model = None,
-    cluster: Annotated[str | None, options.setting("cluster", "A Dask scheduler's address.")] = None,
+    cluster: Annotated[
+        str | None, options.setting("cluster", "A Dask scheduler's address.")
+    ] = None,
     read: options.Read = False,
     recogniser: options.Recogniser = None,
     spot: options.Spot = False,
-    rebuild: Annotated[bool, typer.Option("--rebuild", help="Index all again, with --model or the shipped one.")] = False,
-    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try the failed files again.")] = False,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Index all again, with --model or the shipped one.")
+    ] = False,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Try the failed files again.")
+    ] = False,
 ) -> None:
     """Index new and changed images. Without a source, update all that the index has."""
     from indexer.job.progress import Progress
@@ -71,8 +77,12 @@ def index(
 
 def status(
     folder: options.IndexFolder = DEFAULT_INDEX,
-    failed: Annotated[bool, typer.Option("--failed", help="List the failed files and why.")] = False,
-    verify: Annotated[bool, typer.Option("--verify", help="Check every segment's checksums.")] = False,
+    failed: Annotated[
+        bool, typer.Option("--failed", help="List the failed files and why.")
+    ] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Check every segment's checksums.")
+    ] = False,
     kind: options.OutputFormat = None,
     output: options.Output = None,
 ) -> None:
@@ -99,11 +109,16 @@ def status(
 
 
 def remove(
-    what: Annotated[list[str], typer.Argument(metavar="ID|PATH|SOURCE...", help="Write ./12 for a folder named 12.")],
+    what: Annotated[
+        list[str],
+        typer.Argument(metavar="ID|PATH|SOURCE...", help="Write ./12 for a folder named 12."),
+    ],
     folder: options.IndexFolder = DEFAULT_INDEX,
 ) -> None:
     """Take images, files, folders or sources out of an index. No file is deleted."""
     from textuality.index import Index
 
     with Index(folder) as opened:
-        say(f"{opened.remove(*(int(item) if item.isdecimal() else item for item in what)):,} removed.")
+        say(
+            f"{opened.remove(*(int(item) if item.isdecimal() else item for item in what)):,} removed."
+        )

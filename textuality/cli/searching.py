@@ -14,12 +14,22 @@ def search(
     index: options.IndexFolder = DEFAULT_INDEX,
     limit: options.Limit = 20,
     offset: Annotated[int, typer.Option(min=0)] = 0,
-    textuality: Annotated[float, typer.Option(min=0, max=1, help="The least probability of text.")] = 0,
-    max_textuality: Annotated[float, typer.Option(min=0, max=1, help="For images without text.")] = 1,
-    max_text_area: Annotated[float, typer.Option(min=0, max=1, help="The most of an image that text may cover.")] = 1,
-    words: Annotated[int | None, typer.Option(min=1, help="Rank by the N most textual words.")] = None,
+    textuality: Annotated[
+        float, typer.Option(min=0, max=1, help="The least probability of text.")
+    ] = 0,
+    max_textuality: Annotated[
+        float, typer.Option(min=0, max=1, help="For images without text.")
+    ] = 1,
+    max_text_area: Annotated[
+        float, typer.Option(min=0, max=1, help="The most of an image that text may cover.")
+    ] = 1,
+    words: Annotated[
+        int | None, typer.Option(min=1, help="Rank by the N most textual words.")
+    ] = None,
     like: Annotated[int | None, typer.Option(help="Rank by likeness to this image's text.")] = None,
-    text: Annotated[str | None, typer.Option(help="Words that the image shows; needs `index --read`.")] = None,
+    text: Annotated[
+        str | None, typer.Option(help="Words that the image shows; needs `index --read`.")
+    ] = None,
     folder: options.Folder = None,
     kind: options.OutputFormat = None,
     output: options.Output = None,
@@ -30,16 +40,26 @@ def search(
     from textuality.index import Index
     from textuality.output import columns, write_rows
 
-    query = Query(limit, offset, textuality, max_textuality, max_text_area, words, like, text, folder)
+    query = Query(
+        limit, offset, textuality, max_textuality, max_text_area, words, like, text, folder
+    )
     with Index(index) as opened:
-        write_rows(opened.stream(query), columns.HIT if text is None else columns.TEXT_HIT, kind, output, canvas)
+        write_rows(
+            opened.stream(query),
+            columns.HIT if text is None else columns.TEXT_HIT,
+            kind,
+            output,
+            canvas,
+        )
 
 
 def spot(
     image: Annotated[Path | None, typer.Option(help="A crop of the word.")] = None,
     text: Annotated[str | None, typer.Option(help="The word; needs `train spotter`.")] = None,
     page: Annotated[int | None, typer.Option("--id", help="An indexed page, with --box.")] = None,
-    box: Annotated[str | None, typer.Option(help="x1,y1,x2,y2 round the word on that page.")] = None,
+    box: Annotated[
+        str | None, typer.Option(help="x1,y1,x2,y2 round the word on that page.")
+    ] = None,
     index: options.IndexFolder = DEFAULT_INDEX,
     limit: options.Limit = 20,
     folder: options.Folder = None,

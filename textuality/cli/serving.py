@@ -1,9 +1,8 @@
 """The command that serves an index over HTTP."""
 
-import secrets
 import os
+import secrets
 from typing import Annotated
-from urllib.parse import quote
 
 from textuality.cli import options
 from textuality.cli.indexing import find_sources
@@ -14,7 +13,9 @@ from textuality.cli.terminal import say
 def serve(
     sources: options.Sources = None,
     folder: options.IndexFolder = DEFAULT_INDEX,
-    host: Annotated[str, setting("host", "Any but a loopback address needs a token.")] = "127.0.0.1",
+    host: Annotated[
+        str, setting("host", "Any but a loopback address needs a token.")
+    ] = "127.0.0.1",
     port: Annotated[int, setting("port", "0 takes any free port.", min=0, max=65535)] = 8000,
     workers: options.Workers = None,
     model: options.Model = None,
@@ -43,9 +44,21 @@ def serve(
     ):
 
         def job(progress: Progress) -> None:
-            index.add(*found, read=read, recogniser=recogniser, spot=spot, workers=workers, progress=progress)
+            index.add(
+                *found,
+                read=read,
+                recogniser=recogniser,
+                spot=spot,
+                workers=workers,
+                progress=progress,
+            )
 
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         say(f"Serving at {address}" + (f"?token={token}" if token and not given else ""))
         wanted = found or read or recogniser or spot or model
-        server.serve(Context(index.store, pool, spotter=spotter, max_upload=max_upload * 2**20), listener, token, job if wanted else None)
+        server.serve(
+            Context(index.store, pool, spotter=spotter, max_upload=max_upload * 2**20),
+            listener,
+            token,
+            job if wanted else None,
+        )

@@ -14,7 +14,11 @@ _LOGGED_EVERY = 10.0
 
 def printable(text: str) -> str:
     """A file's name must not move the cursor or start a new row."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    )
 
 
 def say(message: str) -> None:
@@ -25,14 +29,31 @@ def _bar(progress: "Progress", ended: threading.Event) -> None:
     from rich import progress as bars
     from rich.console import Console
 
-    columns = "{task.description}", bars.BarColumn(), bars.MofNCompleteColumn(), "{task.fields[rate]}"
+    columns = (
+        "{task.description}",
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        "{task.fields[rate]}",
+    )
     with bars.Progress(
-        *columns, bars.TimeRemainingColumn(), console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+        *columns,
+        bars.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
     ) as bar:
         task = bar.add_task("", total=None, rate="")
         while not ended.wait(0.2):
             rate = f"{bar.tasks[task].speed or 0:,.0f}/s"
-            bar.update(task, description=progress.step, completed=progress.done, total=progress.expected, rate=rate, refresh=True)
+            bar.update(
+                task,
+                description=progress.step,
+                completed=progress.done,
+                total=progress.expected,
+                rate=rate,
+                refresh=True,
+            )
 
 
 def _lines(progress: "Progress", ended: threading.Event) -> None:
@@ -48,7 +69,9 @@ def _lines(progress: "Progress", ended: threading.Event) -> None:
 def showing(progress: "Progress") -> Iterator["Progress"]:
     """A bar on a terminal, and a line now and then in a log. Warnings follow at the end."""
     ended = threading.Event()
-    display = threading.Thread(target=_bar if sys.stderr.isatty() else _lines, args=(progress, ended))
+    display = threading.Thread(
+        target=_bar if sys.stderr.isatty() else _lines, args=(progress, ended)
+    )
     display.start()
     try:
         yield progress

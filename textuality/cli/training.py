@@ -22,7 +22,9 @@ def words(
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE...")],
     output: Annotated[Path, typer.Option(help="The model's folder, for --model.")],
     features: Features = Features.LEARNED,
-    truth: Annotated[Path | None, typer.Option(help="Text regions as JSON Lines. By default RapidOCR labels.")] = None,
+    truth: Annotated[
+        Path | None, typer.Option(help="Text regions as JSON Lines. By default RapidOCR labels.")
+    ] = None,
     workers: options.Workers = None,
 ) -> None:
     """Learn a vocabulary, textual priors and line geometry."""
@@ -33,7 +35,7 @@ def words(
 
     found = [Source.named(name) for name in sources]
     with LocalWorkers(workers) as pool, showing(Progress()) as progress:
-        lexicon, _, precision = train_words(found, output, features.value, truth, pool, progress)
+        lexicon, *_, precision = train_words(found, output, features.value, truth, pool, progress)
     say(
         f"{len(lexicon.words):,} words, {lexicon.textual_count:,} of them textual, from {progress.indexed:,} images. "
         f"Average precision on the held-out fifth, which also chose the weighting: {precision:.2f}."
@@ -42,7 +44,9 @@ def words(
 
 @app.command()
 def spotter(
-    annotations: Annotated[list[Path], typer.Argument(help="PAGE XML, ALTO or CSV files, or folders of them.")],
+    annotations: Annotated[
+        list[Path], typer.Argument(help="PAGE XML, ALTO or CSV files, or folders of them.")
+    ],
     index: options.IndexFolder = options.DEFAULT_INDEX,
 ) -> None:
     """Learn a hand from transcribed words or lines, for `spot --text`."""
@@ -50,5 +54,9 @@ def spotter(
 
     with Index(index) as opened:
         used, given = opened.train_spotter(*annotations)
-    left = f" The other {given - used:,} have no letters, or no writing under them." if used < given else ""
+    left = (
+        f" The other {given - used:,} have no letters, or no writing under them."
+        if used < given
+        else ""
+    )
     say(f"Learned the hand from {used:,} annotations.{left}")

@@ -41,7 +41,11 @@ def opened(output: Path | None) -> Iterator[IO[bytes]]:
 
 
 def write_rows(
-    rows: Iterable[Row], columns: Columns, kind: Format | None, output: Path | None, canvas: str | None = None
+    rows: Iterable[Row],
+    columns: Columns,
+    kind: Format | None,
+    output: Path | None,
+    canvas: str | None = None,
 ) -> None:
     kind = kind or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TABLE)
     _check(kind, columns, output)
@@ -71,7 +75,9 @@ def _check(kind: Format, columns: Columns, output: Path | None) -> None:
         raise TextualityError("Parquet is not for a terminal: name a file with --output.")
 
 
-def _write_text(rows: Iterable[Row], columns: Columns, kind: Format, file: IO[str], canvas: str | None) -> None:
+def _write_text(
+    rows: Iterable[Row], columns: Columns, kind: Format, file: IO[str], canvas: str | None
+) -> None:
     if kind == Format.JSONL:
         file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     elif kind == Format.ANNOTATIONS:

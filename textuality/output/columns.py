@@ -29,8 +29,17 @@ STATUS: Columns = {
 
 
 def detection(request: Request) -> Columns:
-    line = {"polygon": _POLYGON, "score": float} | ({"text": str, "unread": bool} if request.read else {})
+    line = {"polygon": _POLYGON, "score": float} | (
+        {"text": str, "unread": bool} if request.read else {}
+    )
     word = {"word": int, "prior": float, "role": str, "scale": float}
     points = {name: [float] for name in ("centre", "top", "bottom")}
-    page = {"uri": str, "page": int, "width": int, "height": int, "textuality": float, "lines": [line]}
+    page = {
+        "uri": str,
+        "page": int,
+        "width": int,
+        "height": int,
+        "textuality": float,
+        "lines": [line],
+    }
     return page | ({"words": [word | points]} if request.explain else {})

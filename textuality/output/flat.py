@@ -22,14 +22,20 @@ def _flattened(rows: Iterable[Row], columns: Columns) -> tuple[list[str], Iterat
     if "id" in columns:
         texts = ({**row, "text": " / ".join(line["text"] for line in row["lines"])} for row in rows)
         return [*names, "text", "lines"], texts
-    return [*names, *columns["lines"][0]], ({**row, **line} for row in rows for line in row["lines"] or [{}])
+    return [*names, *columns["lines"][0]], (
+        {**row, **line} for row in rows for line in row["lines"] or [{}]
+    )
 
 
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return json.dumps(value, ensure_ascii=False)
     # Otherwise a spreadsheet would run a sign's text, or a file's name, as a formula.
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+        else value
+    )
 
 
 def write_csv(rows: Iterable[Row], columns: Columns, file: IO[str]) -> None:

@@ -10,7 +10,12 @@ import pyarrow.parquet
 from textuality.output.columns import Columns
 
 _GROUP = 50_000
-_TYPES = {int: pyarrow.int64(), float: pyarrow.float64(), str: pyarrow.string(), bool: pyarrow.bool_()}
+_TYPES = {
+    int: pyarrow.int64(),
+    float: pyarrow.float64(),
+    str: pyarrow.string(),
+    bool: pyarrow.bool_(),
+}
 
 
 def _type(column: Any) -> Any:

@@ -16,7 +16,7 @@ from detector.reading.picture import Picture
 from detector.training.network import corpus
 from detector.training.network.crops import CropSampler
 from detector.training.network.export import export
-from detector.training.network.fit import fit
+from detector.training.network.fit import PHASES, fit
 from detector.training.observation import Observation, observe
 from detector.training.synthetic.scenes import SCENE_KINDS, scene
 from detector.training.synthetic.typeset import HANDWRITING, SCRIPTS
@@ -28,7 +28,9 @@ _log = logging.getLogger(__name__)
 
 def _observations(front_end: Learned, photos: list[corpus.Photo]) -> Iterator[Observation]:
     for photo in photos:
-        yield observe(front_end, Picture.of_pixels(photo.pixels), photo.regions, photo.model_labelled)
+        yield observe(
+            front_end, Picture.of_pixels(photo.pixels), photo.regions, photo.model_labelled
+        )
 
 
 def _scenes(front_end: Learned, photos: list[corpus.Photo], seed: int) -> Iterator[Observation]:
@@ -54,7 +56,6 @@ def retrain(
     work: Annotated[Path, typer.Argument(help="For labels and checkpoints.")],
     exclude: Annotated[Path, typer.Option(help="Measuring images, whose near-copies are dropped.")],
     output: Path = SHIPPED_MODEL,
-    steps: int = 50_000,
     seed: int = 0,
     bfloat16: Annotated[bool, typer.Option(help="Faster on CPUs that have it.")] = False,
 ) -> None:
@@ -65,9 +66,9 @@ def retrain(
     corpus.label(data, work / "labels.jsonl")
     photos = corpus.load(data, work / "labels.jsonl", exclude)
     sampler = CropSampler([photo for photo in photos if not photo.held_out], seed)
-    network = fit(sampler, work / "checkpoint.pt", steps, seed, bfloat16)
+    network = fit(sampler, work, seed, bfloat16)
     sampler.rng.seed(seed)
-    export(network, sampler.batch(128, 192, []).pixels, work / NETWORK_FILE)
+    export(network, sampler.batch(128, 192, PHASES[-1].mix, []).pixels, work / NETWORK_FILE)
     trained = words_for(work / NETWORK_FILE, photos, seed)
     trained.save(output, work / NETWORK_FILE)
     _log.info("average precision on held-out photos: %.3f", trained.validation_precision)

@@ -115,7 +115,9 @@ def load(data: Path, labels: Path, exclude: Path) -> list[Photo]:
             pixels = _read(path)
             if (scale := LONGEST_SIDE / max(pixels.shape)) < 1:
                 pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-                regions = [Region(r.polygon * scale, r.ignore, r.text, r.confidence) for r in regions]
+                regions = [
+                    Region(r.polygon * scale, r.ignore, r.text, r.confidence) for r in regions
+                ]
             if (excluded.reshape(-1, 256) @ _fingerprint(pixels)).max(initial=0) < 0.7:
                 photos.append(Photo(path, name, pixels, regions, read_regions is None))
     return photos

@@ -15,11 +15,21 @@ from detector.training.network.targets import Line, grid, targets
 from detector.training.synthetic.render import KINDS, Style, degrade, log_uniform, render
 from detector.training.synthetic.typeset import HANDWRITING, SCRIPTS, STACKABLE, typeset
 
-PAIRS = 3
-"""A batch's last crops are second views of its first ones, to teach the appearance channels."""
-_SCRIPT_SHARES = dict.fromkeys(SCRIPTS, 1) | {"latin": 12, "chinese": 3, HANDWRITING: 3}
+_SCRIPT_SHARES = dict.fromkeys(SCRIPTS, 1) | {
+    "latin": 12,
+    "chinese": 3,
+    HANDWRITING: 4,
+    "arabic": 2,
+}
 _KIND_SHARES = (5, 4, 1, 4, 1.5, 1.5)
 _TEXT_SHARES = {"td500": 2.0, "icdar2013": 1.0, "mlt": 0.7, "funsd": 0.5, "houses": 0.25}
+
+
+class Mix(NamedTuple):
+    rendered_share: float
+    pairs: int
+    """A batch's last crops are second views of its first ones, to teach the appearance channels."""
+    blurred_share: float
 
 
 class Place(NamedTuple):
@@ -49,7 +59,7 @@ class Batch(NamedTuple):
     pixels: Array
     targets: Array
     matrices: Array
-    """From each of the first `PAIRS` crops to its second view."""
+    """From each paired crop to its second view."""
 
 
 def _moved(lines: list[Line], matrix: Array, size: int) -> list[Line]:
@@ -93,14 +103,14 @@ class CropSampler:
         count = min(9, sum(not line.ignore for line in self.lines[index]))
         return math.sqrt(count) * _TEXT_SHARES.get(self.photos[index].collection, 1.0)
 
-    def batch(self, count: int, size: int, hard_negatives: list[Place]) -> Batch:
+    def batch(self, count: int, size: int, mix: Mix, hard_negatives: list[Place]) -> Batch:
         rng, crops = self.rng, []
-        for index in range(count - PAIRS):
-            draw = rng.uniform(0, 0.68 if index < PAIRS else 1)
-            if draw < 0.24:
-                crop = self._rendered(size)
+        for index in range(count - mix.pairs):
+            draw = rng.uniform(0, 0.68 if index < mix.pairs else 1)
+            if draw < mix.rendered_share:
+                crop = self._rendered(size, mix.blurred_share)
             elif draw < 0.68:
-                crop = self._real_text(size, model_labelled=draw < 0.5)
+                crop = self._real_text(size, model_labelled=rng.random() < 0.6)
             elif draw < 0.94 and hard_negatives:
                 crop = self._around(rng.choice(hard_negatives), size, 0.1)
             else:
@@ -109,9 +119,9 @@ class CropSampler:
         middle = np.full(2, size / 2)
         matrices = [
             similarity(middle, middle + rng.uniform(-12, 12), log_uniform(rng, 0.7, 1.45))
-            for _ in range(PAIRS)
+            for _ in range(mix.pairs)
         ]
-        for (pixels, lines, weight, _), matrix in zip(crops[:PAIRS], matrices, strict=True):
+        for (pixels, lines, weight, _), matrix in zip(crops[: mix.pairs], matrices, strict=True):
             view = Pyramid(pixels).view(matrix, size, size)
             source = self._footprint(size, size, matrix)
             crops.append(Crop(degrade(view, rng), _moved(lines, matrix, size), weight, source))
@@ -178,7 +188,7 @@ class CropSampler:
         stack = script in STACKABLE and self.rng.random() < 0.2
         return typeset(script, self.rng, lines=3, stack=stack), stack
 
-    def _rendered(self, size: int) -> Crop:
+    def _rendered(self, size: int, blurred_share: float) -> Crop:
         rng = self.rng
         while (ground := self._around(self.random_place(), size, 0.1)).lines:
             pass
@@ -193,7 +203,11 @@ class CropSampler:
         style = Style(kind, height, angle, rng.uniform(45, 220))
         count = 0 if rng.random() < 0.03 else len(blocks)
         pixels, regions = render(ground.pixels, style, lambda: blocks.pop()[0], rng, count)
-        return Crop(degrade(pixels, rng), [Line(Rectangle.of_quad(r.polygon), False) for r in regions])
+        if height > 14 and rng.random() < blurred_share:
+            pixels = cv2.GaussianBlur(pixels, (0, 0), height / rng.uniform(14, 26))
+        return Crop(
+            degrade(pixels, rng), [Line(Rectangle.of_quad(r.polygon), False) for r in regions]
+        )
 
     def _recoloured(self, pixels: Pixels) -> Pixels:
         rng = self.rng

@@ -68,9 +68,11 @@ class _Exporter(fx.Interpreter):
         names = []
         for value in inputs:
             if not isinstance(value, str):
-                constant = onnx.numpy_helper.from_array(np.asarray(value), f"c{len(self.constants)}")
+                constant = onnx.numpy_helper.from_array(
+                    np.asarray(value), f"c{len(self.constants)}"
+                )
                 self.constants.append(constant)
-                value = constant.name  # noqa: PLW2901
+                value = constant.name
             names.append(value)
         name = f"{operation}{len(self.nodes)}"
         self.nodes.append(onnx.helper.make_node(operation, names, [name], name, **attributes))

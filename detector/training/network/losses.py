@@ -27,9 +27,7 @@ def geometry_loss(output: Tensor, target: Tensor) -> Tensor:
         output[:, cells.GEOMETRY], target[:, cells.GEOMETRY], reduction="none", beta=0.1
     )
     importance = torch.tensor([1.0, 1.0, 1.0, 0.4, 0.4])[:, None, None]
-    forwards = (output[:, cells.DIRECTION] * target[:, cells.DIRECTION]).sum(1, keepdim=True)
-    total = (errors * importance).sum(1, keepdim=True) + 0.15 * functional.softplus(-forwards)
-    return (total * weight).sum() / (weight.sum() + 1)
+    return (errors * importance * weight).sum() / (weight.sum() + 1)
 
 
 class AppearanceLoss:
@@ -57,5 +55,7 @@ class AppearanceLoss:
         similarities = torch.cat([matches, first @ self.others.T], dim=1)
         unpaired = at(appearance[pairs:-pairs].detach(), target[pairs:-pairs, IS_TEXT] > 0)
         self.others = torch.cat([unpaired[::4], self.others])[:_REMEMBERED]
-        loss = functional.cross_entropy(similarities / 0.1, torch.arange(len(first)), reduction="sum")
+        loss = functional.cross_entropy(
+            similarities / 0.1, torch.arange(len(first)), reduction="sum"
+        )
         return loss / (len(first) + 8)

@@ -14,7 +14,7 @@ SMALLEST, LARGEST = 5.0, 64.0
 """Text heights that count as text. A coarser level of the image pyramid finds larger text."""
 TOO_LARGE = 110.0
 
-IS_TEXT, TEXT_WEIGHT, GEOMETRY_WEIGHT = 0, 8, 9
+IS_TEXT, TEXT_WEIGHT, GEOMETRY_WEIGHT = 0, 6, 7
 """Channels of a target, around the geometry that lies where the network puts it."""
 
 
@@ -30,7 +30,7 @@ def grid(height: int, width: int) -> Array:
 
 def targets(lines: list[Line], height: int, width: int, background_weight: float = 1.0) -> Array:
     centres = grid(height, width)
-    target = np.zeros((10, *centres.shape[:2]), np.float32)
+    target = np.zeros((8, *centres.shape[:2]), np.float32)
     target[TEXT_WEIGHT] = background_weight
     nearest = np.full(centres.shape[:2], np.inf, np.float32)
     for box, ignore in lines:
@@ -54,6 +54,5 @@ def targets(lines: list[Line], height: int, width: int, background_weight: float
         target[cells.LOG_HEIGHT, owned] = math.log(box.height / cells.UNIT_HEIGHT)
         target[cells.OFFSET, owned] = np.outer(box.axes()[1], -local[owned][:, 1] / box.height)
         target[cells.DOUBLE_ANGLE, owned] = [[math.cos(2 * box.angle)], [math.sin(2 * box.angle)]]
-        target[cells.DIRECTION, owned] = box.axes()[0, :, None]
         target[GEOMETRY_WEIGHT, owned] = weight
     return target

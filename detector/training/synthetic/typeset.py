@@ -31,17 +31,20 @@ STACKABLE = ("chinese", "japanese", "korean")
 HANDWRITING = "handwriting"
 _HANDS = re.compile(
     "Dancing|DkgHand|Breip|Humor|Kristi|Ecolier|femkeklaver|Rufscript|Steve|Delphine|Joscelyn"
-    "|Z003|Kaushan|Havana|Tomson|Domestic|Klee|Seto|Yusei|Purisa|Pilgi",
+    "|Z003|Kaushan|Havana|Tomson|Domestic|Klee|Yusei|Purisa|Pilgi",
     re.IGNORECASE,
 )
 # Kept out of training, so that every script can be measured in faces that the network never saw.
 _HELD_OUT = re.compile(
-    "Lato|Vollkorn|^PT |^Play|GFS Didot|Cantarell|Kristi|Breip|Rufscript|SetoFont|SungtiL|Zen Hei"
+    "Lato|Vollkorn|^PT |^Play|GFS Didot|Cantarell|Kristi|Breip|Rufscript|SungtiL|Zen Hei"
     "|Klee|NanumMyeongjo|UnDotum|UnGungseo|KacstBook|KacstOffice|Granada|Sahadeva|Kalimati"
     "|Laksaman|Kinnari",
     re.IGNORECASE,
 )
-_NOT_LETTERS = re.compile("D050000L|Symbol|Math|Initials|Hairline|Thin", re.IGNORECASE)
+# Seto and this Garamond claim scripts whose letters they draw blank.
+_NOT_LETTERS = re.compile(
+    "Seto|Garamond08|D050000L|Symbol|Math|Initials|Hairline|Thin", re.IGNORECASE
+)
 _CATALOGS = ("glib20", "iso_3166-1", "iso_639-3", "iso_4217")
 _EM = 36
 
@@ -60,9 +63,6 @@ def families(script: str, held_out: bool) -> list[list[Face]]:
         usable = file.endswith(("ttf", "otf", "ttc")) and not _NOT_LETTERS.search(family + file)
         if usable and (script != HANDWRITING or _HANDS.search(family)):
             found[family].append((file, int(index)))
-    # Seto claims scripts of which it has only a part.
-    if script in ("thai", "devanagari"):
-        found.pop("SetoFont", None)
     chosen = [faces for name, faces in found.items() if bool(_HELD_OUT.search(name)) == held_out]
     if not chosen:
         raise TextualityError(f"No font for {script}: install those listed in docs/model-card.md.")
@@ -86,7 +86,13 @@ def _phrase(script: str, count: int, rng: random.Random) -> str:
     if script == "latin":
         digits = str(rng.randrange(100, 10 ** rng.randint(3, 7)))
         words[0] = rng.choices(
-            [words[0], digits, f"www.{words[0]}.com", f"\u00a9 {digits[:4]}", words[0][:3] + digits],
+            [
+                words[0],
+                digits,
+                f"www.{words[0]}.com",
+                f"\u00a9 {digits[:4]}",
+                words[0][:3] + digits,
+            ],
             [30, 4, 2, 1, 2],
         )[0]
     text = ("" if script in STACKABLE[:2] else " ").join(words)

@@ -1,0 +1,12 @@
+name: CI
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  ci:
+    runs-on: ubuntu-latest
+    # Debian, because Ubuntu's Chromium is a snap.
+    container: python:3.11-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - run: .ci/run

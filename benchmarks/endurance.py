@@ -1,0 +1,189 @@
+"""Many real files, kills and load: python -m benchmarks.endurance files|kills|load FOLDER"""
+
+import argparse
+import functools
+import random
+import shutil
+import subprocess
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+import cv2
+import httpx
+import numpy as np
+import psutil
+
+from benchmarks.common import COMMAND, DATA, PHOTOS, report, run, serving
+from indexer.job.workers import LocalWorkers
+from textuality import Index, TextualityError
+
+
+def _write_crops(folder: Path, each: int, task: tuple[int, Path]) -> None:
+    number, path = task
+    rng, pixels = random.Random(number), cv2.imread(str(path))
+    for copy in range(each):
+        target = folder / f"{copy // 16:03}" / f"{number}-{copy}.jpg"
+        target.parent.mkdir(parents=True, exist_ok=True)
+        crop = pixels[rng.randrange(len(pixels) // 4) :, rng.randrange(pixels.shape[1] // 4) :]
+        scale = rng.uniform(300, 500) / max(crop.shape)
+        cv2.imwrite(
+            str(target), cv2.resize(crop, None, fx=scale, fy=scale), [cv2.IMWRITE_JPEG_QUALITY, 75]
+        )
+
+
+def crops(folder: Path) -> Path:
+    """About 100,000 crops and rescalings of `photos/`, in subfolders of about 10,000."""
+    if not (target := folder / "crops").exists():
+        with LocalWorkers() as workers:
+            list(
+                workers.map(
+                    functools.partial(_write_crops, target, 161),
+                    enumerate(sorted(PHOTOS.iterdir())),
+                )
+            )
+    return target
+
+
+def resident(process: psutil.Process) -> int:
+    try:
+        return sum(
+            member.memory_info().rss for member in [process, *process.children(recursive=True)]
+        )
+    except psutil.NoSuchProcess:
+        return 0
+
+
+def _job(source: Path, index: Path, workers: int) -> tuple[float, int]:
+    shutil.rmtree(index, ignore_errors=True)
+    began, peak = time.perf_counter(), 0
+    job = psutil.Popen(
+        [*COMMAND, "index", source, "--index", index, "--workers", str(workers)],
+        stderr=subprocess.DEVNULL,
+    )
+    while job.poll() is None:
+        peak = max(peak, resident(job))
+        time.sleep(0.1)
+    assert job.returncode == 0
+    return time.perf_counter() - began, peak
+
+
+def files(folder: Path) -> None:
+    source, index = crops(folder), folder / "files-index"
+    (one, _), (two, small) = (_job(source / "000", index, workers) for workers in (1, 2))
+    report("9,984 files: two workers against one", one / two, "times as fast")
+    seconds, large = _job(source, index, 2)
+    report("100,464 files, two workers", 100_464 / seconds, "a second")
+    report(
+        f"peak memory, from {small / 2**20:.0f} MiB at 9,984 files",
+        100 * (large / small - 1),
+        "% more",
+    )
+    report("a rerun with no change", run("index", source, "--index", index), "s")
+
+
+def _hits(folder: Path) -> list[dict]:
+    with Index(folder) as index:
+        assert not index.damaged()
+        return index.search(limit=0, words=2000)
+
+
+def kills(folder: Path, count: int) -> None:
+    """Commits are made 20 times as often as usual, so that many kills land inside one."""
+    source, rng = crops(folder) / "010", random.Random(0)
+    _job(source, folder / "unbroken", 2)
+    expected, index, killed, finished = _hits(folder / "unbroken"), folder / "killed", 0, 0
+    eager = "import indexer.job.progress as p, textuality.cli as c; p.FIRST_COMMIT_SECONDS = p.COMMIT_SECONDS = 0.1; c.main()"
+    while killed < count:
+        shutil.rmtree(index, ignore_errors=True)
+        committed = 0
+        while True:
+            job = subprocess.Popen(
+                [COMMAND[0], "-c", eager, "index", source, "--index", index],
+                stderr=subprocess.DEVNULL,
+            )
+            try:
+                assert job.wait(rng.uniform(0.2, 1.6)) == 0
+                break
+            except subprocess.TimeoutExpired:
+                job.kill()
+                job.wait()
+                killed += 1
+            try:
+                now = len(_hits(index))
+            except TextualityError:
+                now = 0  # Killed before the index existed.
+            assert now >= committed
+            committed = now
+        assert _hits(index) == expected
+        finished += 1
+    report(f"kills, over {finished} jobs that all ended as the unbroken one", killed)
+
+
+def load(folder: Path, seconds: int) -> None:
+    """16 clients post scenes and broken files, while one searches and fetches thumbnails."""
+    run("index", PHOTOS, "--index", index := folder / "load-index")
+    uploads = [path.read_bytes() for path in sorted((DATA / "td500" / "images").iterdir())[:60]]
+    uploads += [data[:9000] for data in uploads[:5]]
+    statuses, latencies, memory, end = Counter(), [], [], time.monotonic() + seconds
+    with serving(folder / "service.log", "--index", index) as client:
+
+        def post(rng: random.Random) -> None:
+            with httpx.Client(base_url=client.base_url, timeout=120, trust_env=False) as own:
+                while time.monotonic() < end:
+                    options = {"method": rng.choice(["best", "words"]), "read": rng.random() < 0.1}
+                    statuses[
+                        own.post("/detect", content=rng.choice(uploads), params=options).status_code
+                    ] += 1
+
+        posters = [threading.Thread(target=post, args=(random.Random(seed),)) for seed in range(16)]
+        for poster in posters:
+            poster.start()
+        while time.monotonic() < end:
+            began = time.perf_counter()
+            statuses[
+                client.get("/search", params={"offset": random.randrange(570)}).status_code
+            ] += 1
+            latencies.append(time.perf_counter() - began)
+            if len(latencies) % 20 == 0:
+                statuses[client.get(f"/images/{random.randint(1, 624)}/thumbnail").status_code] += 1
+                memory.append(
+                    (
+                        seconds - (end - time.monotonic()),
+                        resident(psutil.Process(client.process.pid)),
+                    )
+                )
+            time.sleep(0.02)
+        for poster in posters:
+            poster.join()
+    first, last = (
+        max(size for at, size in memory if start <= at < start + 30) for start in (30, seconds - 30)
+    )
+    print("answers by status:", dict(statuses))
+    report("/search p99 under load", 1e3 * np.quantile(latencies, 0.99), "ms")
+    report(
+        f"memory, from {first / 2**20:.0f} MiB after the first minute",
+        100 * (last / first - 1),
+        "% more",
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["files", "kills", "load"])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--seconds", type=int, default=600)
+    given = parser.parse_args()
+    given.folder.mkdir(parents=True, exist_ok=True)
+    actions = {
+        "files": files,
+        "kills": functools.partial(kills, count=given.kills),
+        "load": functools.partial(load, seconds=given.seconds),
+    }
+    actions[given.what](given.folder)
+
+
+if __name__ == "__main__":
+    main()
