@@ -46,8 +46,9 @@ def run(*arguments: object) -> float:
 
 
 def report(name: str, value: float, unit: str = "") -> None:
+    decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 3
     print(
-        f"{name:<66} {value:>10,.{0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 3}f} {unit}",
+        f"{name:<66} {value:>10,.{decimals}f} {unit}",
         flush=True,
     )
 

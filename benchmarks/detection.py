@@ -81,7 +81,8 @@ def _compare(name: str, truth: Truth, scorer: Scorer, detectors: dict[str, Lines
     results = {method: scored(detect, truth, scorer) for method, detect in detectors.items()}
     for method, (tally, milliseconds) in results.items():
         ratio = milliseconds / next(iter(results.values()))[1]
-        detail = f"P {tally.precision:.2f}, R {tally.recall:.2f}, {milliseconds:.0f} ms, time {ratio:.2f}"
+        detail = f"P {tally.precision:.2f}, R {tally.recall:.2f}, {milliseconds:.0f} ms"
+        detail += f", time {ratio:.2f}"
         report(f"{name}, {method} ({detail}): F", tally.f_measure)
 
 
@@ -104,7 +105,7 @@ def main() -> None:
         )
         report(f"photos, RapidOCR 736 ({their_time:.0f} ms): text-free with a line", theirs)
         report(
-            f"photos, best ({own_time:.0f} ms, time {own_time / their_time:.2f}): text-free with a line",
+            f"photos, best ({own_time:.0f} ms, time {own_time / their_time:.2f}): the same",
             share,
         )
         for kind in ("page", "screenshot", "sign"):

@@ -90,11 +90,12 @@ def _hits(folder: Path) -> list[dict]:
 
 
 def kills(folder: Path, count: int) -> None:
-    """Commits are made 20 times as often as usual, so that many kills land inside one."""
+    """Commits are made 30 times as often as usual, so that many kills land inside one."""
     source, rng = crops(folder) / "010", random.Random(0)
     _job(source, folder / "unbroken", 2)
     expected, index, killed, finished = _hits(folder / "unbroken"), folder / "killed", 0, 0
-    eager = "import indexer.job.progress as p, textuality.cli as c; p.FIRST_COMMIT_SECONDS = p.COMMIT_SECONDS = 0.1; c.main()"
+    eager = "import indexer.job.progress as p, textuality.cli as c; "
+    eager += "p.FIRST_COMMIT_SECONDS = p.COMMIT_SECONDS = 0.1; c.main()"
     while killed < count:
         shutil.rmtree(index, ignore_errors=True)
         committed = 0

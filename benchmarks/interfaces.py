@@ -53,7 +53,8 @@ def _first_screen(address: str) -> float:
         began = time.perf_counter()
         page.goto(address)
         page.wait_for_function(
-            "() => { const seen = [...document.images].filter((i) => i.getBoundingClientRect().top < innerHeight);"
+            "() => { const seen = [...document.images]"
+            ".filter((i) => i.getBoundingClientRect().top < innerHeight);"
             " return seen.length > 9 && seen.every((i) => i.naturalWidth) }"
         )
         return 1e3 * (time.perf_counter() - began)

@@ -40,7 +40,7 @@ Scorer = Callable[[Sequence[Quad], Sequence[Region]], Tally]
 def _overlaps(
     lines: Sequence[Quad], truth: Sequence[Region], shape: Callable[[Quad], Quad], inside: float
 ) -> tuple[Array, Array, Array]:
-    """Areas: shared by each true and found shape, of the true, of the found. Less what is ignored."""
+    """The areas shared by true and found shapes, and their own. Ignored ones are left out."""
     found = [shape(np.asarray(line, np.float32)) for line in lines]
     ignored = [shape(region.polygon) for region in truth if region.ignore]
     true = [shape(region.polygon) for region in truth if not region.ignore]
@@ -73,7 +73,7 @@ def _upright(quad: Quad) -> Quad:
 
 
 def deteval(lines: Sequence[Quad], truth: Sequence[Region]) -> Tally:
-    """Area recall 0.8 and area precision 0.4. A line of several words counts 1, a split word 0.8."""
+    """Area recall 0.8, area precision 0.4. A line of several words counts 1, a split word 0.8."""
     shared, true, found = _overlaps(lines, truth, _upright, 0.4)
     recall, precision = shared / true, shared / found
     open_true, open_found = np.ones(true.size, bool), np.ones(found.size, bool)

@@ -73,7 +73,7 @@ def _found(index: Index, word: str) -> list[str]:
 
 
 def icdar_search(index: Index) -> tuple[float, float]:
-    """The share of true words that find their image, and of those queries whose first hit is right."""
+    """The share of true words that find their image, and of those whose first hit is right."""
     truth = {
         name: [fold(r.text) for r in regions if not r.ignore]
         for name, regions in read_truth(DATA / "icdar2013" / "truth.jsonl").items()

@@ -122,7 +122,7 @@ def queries(index: Index, log: Path) -> None:
 
 
 def text_queries(index: Index, count: int) -> None:
-    """Three lines of one to four words an image, by Zipf's law from the words of Python's manual."""
+    """Three lines of one to four words an image, by Zipf's law from Python's manual."""
     rng = random.Random(0)
     common = [
         word

@@ -87,6 +87,11 @@ def transform(points: Array, matrix: Array) -> Array:
     return np.asarray(points @ matrix[:, :2].T + matrix[:, 2], np.float32)
 
 
+def scale_of(matrix: Array) -> float:
+    (a, b, _), (c, d, _) = matrix.tolist()
+    return math.sqrt(abs(a * d - b * c))
+
+
 def similarity(source: Array, target: Array, scale: float, angle: float = 0.0) -> Array:
     """The 2 x 3 matrix that takes `source` to `target`, scaling and turning about it."""
     cos, sin = scale * np.cos(angle), scale * np.sin(angle)

@@ -38,9 +38,8 @@ class Model:
     def summarise(self, picture: Picture) -> Summary:
         frames, descriptors = self._front_end.extract(picture)
         words = self._vocabulary.assign(descriptors)
-        bag = self.lexicon.bag(
-            words, self._likeness and likeness_words(self._likeness, descriptors)
-        )
+        likened = likeness_words(self._likeness, descriptors) if self._likeness else None
+        bag = self.lexicon.bag(words, likened)
         estimates = point_estimates(frames, words, self.lexicon)
         area = covered_share(estimates, picture.width, picture.height)
         norm = float(np.linalg.norm(self.lexicon.vector(bag)))

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from detector.arrays import Array, Pixels
+from detector.geometry import scale_of
 
 # Bilinear sampling aliases visibly below this scale; a halved level takes over there.
 _LEAST_BILINEAR_SCALE = 0.6
@@ -29,7 +30,7 @@ class Pyramid:
         self, matrix: Array, width: int, height: int, border: int = cv2.BORDER_REPLICATE
     ) -> Pixels:
         """What `matrix` maps into a canvas of the given size."""
-        level = self._level(float(np.sqrt(abs(np.linalg.det(matrix[:, :2])))))
+        level = self._level(scale_of(matrix))
         linear = matrix[:, :2] * (self.width / level.shape[1], self.height / level.shape[0])
         # OpenCV counts from pixel centres.
         shift = matrix[:, 2] + linear.sum(axis=1) / 2 - 0.5

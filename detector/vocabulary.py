@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import faiss
 import numpy as np
@@ -15,12 +16,12 @@ _MOST_LIKENED = 1200
 class Vocabulary:
     """An inverted-list index over the words' centroids; a centroid's id is its word."""
 
-    def __init__(self, index: faiss.IndexIVFFlat) -> None:
+    def __init__(self, index: faiss.Index) -> None:
         self._index = index
 
     @classmethod
     def of_centroids(cls, coarse: Array, centroids: Array) -> "Vocabulary":
-        index = faiss.index_factory(coarse.shape[1], f"IVF{len(coarse)},Flat")
+        index: Any = faiss.index_factory(coarse.shape[1], f"IVF{len(coarse)},Flat")
         index.quantizer.add(coarse)
         index.is_trained, index.nprobe = True, _PROBES
         index.add(centroids)

@@ -1,7 +1,7 @@
 """A query's answer: a ranking of the segments or of the text, joined with the catalog's rows."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NotRequired
 
@@ -24,7 +24,7 @@ MAX_ID = 2**32 - 1
 
 
 class ReadLine(TypedDict):
-    polygon: list[tuple[float, float]]
+    polygon: list[list[float]]
     score: float
     text: str
 
@@ -145,7 +145,7 @@ _ROWS = (
 
 
 def hits_by_id(connection: sql.Connection, snapshot: Snapshot, ids: list[int]) -> dict[int, Hit]:
-    rows = connection.execute(_ROWS, {"ids": ids}).all()
+    rows: Sequence[Any] = connection.execute(_ROWS, {"ids": ids}).all()
     chances = snapshot.lexicon.textuality(np.array([row[3] for row in rows])).tolist()
     hits = {}
     for (image, member, page, score, area, width, height, location), chance in zip(

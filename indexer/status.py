@@ -36,7 +36,7 @@ class Failure(TypedDict):
     error: str
 
 
-def _failures() -> sql.CompoundSelect:
+def _failures() -> sql.CompoundSelect[str, str, int, int, str]:
     place = files.c.location, images.c.member, images.c.page, images.c.id
     return sql.union_all(
         sql.select(*place, images.c.error)

@@ -94,7 +94,7 @@ def train_words(
         raise TextualityError(f"Cannot write a model into {output}.")
     tasks = _tasks(sources, features, truth)
     progress.step, progress.total = "observe", len(tasks)
-    observations = []
+    observations: list[Observation] = []
     for (part, _), results in workers.map(_observe, tasks):
         progress.done += 1
         for result in [Failure.of(results)] if isinstance(results, CrashError) else results:

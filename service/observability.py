@@ -1,4 +1,4 @@
-"""Logs as JSON lines, and Prometheus metrics. Neither holds a query string, which may be private."""
+"""Logs as JSON lines, and Prometheus metrics. Neither holds a query string: it may be private."""
 
 import json
 import logging

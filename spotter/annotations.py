@@ -119,7 +119,7 @@ def _xml(path: Path, named: bool) -> list[Annotation]:
 
 
 def read_annotations(paths: Sequence[Path]) -> list[Annotation]:
-    """A folder stands for the tables and XML files below it; an export's METS file is passed over."""
+    """A folder stands for the tables and XML files below it, less an export's METS file."""
     found: list[Annotation] = []
     for given in paths:
         below = sorted(p for p in given.rglob("[!.]*") if p.suffix.lower() in _SUFFIXES)

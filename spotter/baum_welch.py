@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from detector.arrays import Array
+from detector.compiled import compiled
 from spotter.grid import BREAK
 
 _SHARP_ROUNDS, _ROUNDS = 8, 12
 _NEIGHBOURS = 24
-_SAY = 0.25
+OUTPUT_WEIGHT = 0.25
 """Neighbouring frames and rows see the same ink, so each output counts for less than it claims."""
 
 
@@ -19,7 +19,7 @@ class Sequence(NamedTuple):
     states: Array
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _occupancy(likelihoods: Array, stays: Array) -> Array:
     """Forward-backward: the probability of each state in each frame. A state may be skipped."""
     count, states = likelihoods.shape
@@ -36,11 +36,12 @@ def _occupancy(likelihoods: Array, stays: Array) -> Array:
                 backward[back, state] += backward[back + 1, to] * way * likelihoods[back + 1, to]
         forward[frame] /= forward[frame].sum() + 1e-300
         backward[back] /= backward[back].sum() + 1e-300
-    both = forward * backward
-    return both / (both.sum(axis=1).reshape(-1, 1) + 1e-300)
+    both: Array = forward * backward
+    both /= both.sum(axis=1).reshape(-1, 1) + 1e-300
+    return both
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _count(counts: Array, words: Array, states: Array, occupancy: Array) -> None:
     for frame in range(len(words)):
         for place in np.flatnonzero(occupancy[frame] > 1e-3):
@@ -78,7 +79,7 @@ def train(
                 axis=1, dtype=float
             )
             stays = np.clip(1 - 1 / durations[states], 0.15, 0.9)
-            occupancy = _occupancy(np.exp(_SAY * outputs), stays)
+            occupancy = _occupancy(np.exp(OUTPUT_WEIGHT * outputs), stays)
             _count(counts, words, states, occupancy)
             places.append(occupancy.argmax(axis=1))
         durations = (counts[0].sum(axis=0) + 1.5) / (visits + 1)

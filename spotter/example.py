@@ -15,6 +15,7 @@ from spotter.patches import Page, candidates
 
 MOST_STATES = 600
 MOVES = (-0.2, 0.0, -0.4)
+"""The log odds of staying in a state, advancing, and skipping one."""
 ROW_WEIGHTS = (0.2, 0.7, 1, 0.7, 0.2)
 FARTHEST = 0.7
 """Beyond this squared distance all words are equally unlikely, so one blot spoils no match."""
@@ -81,7 +82,7 @@ def _usable(examples: list[Example | None], width: float) -> list[Example]:
 
 
 def _table(means: Array, weights: Array, codebook: Codebook) -> Array:
-    """One example cannot fill a histogram, so each word counts by its nearness to the state's mean."""
+    """One example cannot fill a histogram, so a word counts by its nearness to a state's mean."""
     centroids = codebook.centroids
     distances = centroids @ (-2 * means.transpose(1, 2, 0))
     distances += np.square(centroids).sum(axis=1)[:, None] + np.square(means).sum(axis=2).T[:, None]
@@ -105,7 +106,7 @@ def spot(
         means, states = example.descriptors @ codebook.projection, len(example.descriptors)
         table, moves = (
             _table(means, example.weights, codebook),
-            np.repeat(np.float32(MOVES)[:, None], states, 1),
+            np.repeat(np.array(MOVES, np.float32)[:, None], states, 1),
         )
         patches = candidates(pages, table, states, frequencies)
         paths = best_paths(table, moves, patches, states, _BASELINE_RANK)

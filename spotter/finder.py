@@ -98,7 +98,8 @@ class Finder:
         def search(every: Pages, pages: list[Page]) -> Found:
             if not self._hand_file.exists():
                 raise NotReadyError(
-                    f"There is no spotter at {self._hand_file}: run `textuality train spotter ANNOTATIONS`, or spot by example."
+                    f"There is no spotter at {self._hand_file}: "
+                    "run `textuality train spotter ANNOTATIONS`, or spot by example."
                 )
             speller = self._speller(every.codebook, self._hand_file.stat().st_mtime_ns)
             return speller.spot(text, pages, every.frequencies, 2 * limit)
@@ -123,8 +124,9 @@ class Finder:
             or sum(len(s.letters) for s in samples) < hand.LEAST_LETTERS
         ):
             raise TextualityError(
-                f"Only {len(samples)} of {len(annotations)} annotations lie on indexed writing. Training needs most of them to, "
-                f"with {hand.LEAST_LETTERS} letters in all: check their coordinates, and run `textuality index --spot`."
+                f"Only {len(samples)} of {len(annotations)} annotations lie on indexed writing. "
+                f"Training needs most of them to, with {hand.LEAST_LETTERS} letters in all: "
+                "check their coordinates, and run `textuality index --spot`."
             )
         hand.learn(samples, every.codebook).save(self._hand_file)
         return len(samples), len(annotations)

@@ -23,9 +23,8 @@ from spotter.spelling import SPACE, is_spaced, spelled
 FORMAT = 1
 LEAST_LETTERS, MOST_LETTERS = 200, 60
 _FRAMES_PER_STATE, _MOST_STATES = 1.5, 8
-RERANKED_FRAMES = 16_000
-PRIOR_SAY = 0.3
-SKIP = -3.0
+RERANKED_FRAMES, _SLACK = 16_000, 6
+_PRIOR_WEIGHT, _SKIP = 0.3, -3.0
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def _state_counts(samples: list[Sample], alphabet: list[str]) -> Array:
     mean = 0.8 * lengths.sum() / counts[:, :-1].sum()
     gram = counts.T @ counts + 10 * np.eye(counts.shape[1])
     widths = mean + np.linalg.solve(gram, counts.T @ (lengths - mean * counts.sum(axis=1)))
-    states = np.clip(np.rint(widths[:-1] / _FRAMES_PER_STATE), 2, _MOST_STATES).astype(int)
+    states: Array = np.clip(np.rint(widths[:-1] / _FRAMES_PER_STATE), 2, _MOST_STATES).astype(int)
     states[alphabet.index(SPACE)] = 1
     return states
 
@@ -179,11 +178,11 @@ class Speller:
         edge = SPACE * is_spaced(letters)
         states = _states(f"{edge}{letters}{edge}", self._alphabet, hand.firsts)
         stays = np.clip(1 - 1 / hand.durations[states], 0.15, 0.9)
-        moves = np.stack([np.log(stays), np.zeros(len(states)), np.full(len(states), SKIP)]).astype(
-            np.float32
-        )
+        moves = np.stack(
+            [np.log(stays), np.zeros(len(states)), np.full(len(states), _SKIP)]
+        ).astype(np.float32)
         table, length = (
-            with_break(self._outputs[:, :, states] * OUTPUT_SAY),
+            with_break(self._outputs[:, :, states] * baum_welch.OUTPUT_WEIGHT),
             float(hand.durations[states].clip(1, 3).sum()),
         )
         patches = candidates(pages, table, length, frequencies)
@@ -201,7 +200,7 @@ class Speller:
         return boxed(
             patches,
             frames[order],
-            margins + (STEP * bool(edge), 0, 0, 0),
+            margins + np.array([STEP * bool(edge), 0, 0, 0]),
             1 / (1 - scores[order] / length),
         )
 
@@ -215,7 +214,7 @@ class Speller:
         spans = [np.arange(first, last) for first, last in zip(firsts, lasts, strict=True)]
         every = np.concatenate(spans)
         outputs = self._perceptron.log_probabilities(self._embedded, patches.words, every)
-        outputs -= PRIOR_SAY * np.log(self._hand.shares).astype(np.float32)
+        outputs -= _PRIOR_WEIGHT * np.log(self._hand.shares).astype(np.float32)
         outputs = np.pad(outputs[:, states] - outputs.max(axis=1, keepdims=True), ((0, 0), (2, 0)))
         outputs[patches.words[every, 0] == BREAK, 2:] = BLOCKED
         traces = [
@@ -224,7 +223,3 @@ class Speller:
         return np.array([score for score, _ in traces]), np.array(
             [path for _, path in traces]
         ) + firsts[:, None]
-
-
-_SLACK = 6
-OUTPUT_SAY = 0.25

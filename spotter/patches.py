@@ -2,16 +2,15 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from detector.arrays import Array
+from detector.compiled import compiled
 from spotter.grid import BREAK, Grid
 
 BUDGET = 150_000
 """How many frames a query decodes, however many pages there are."""
 _VOTING_WORDS = 48
-_compiled = numba.njit(cache=True, nogil=True)
 
 
 class Page(NamedTuple):
@@ -41,7 +40,7 @@ class Patches(NamedTuple):
     """For each frame, its page's place in the list that was searched."""
 
 
-@_compiled
+@compiled
 def _vote(
     starts: Array, frames: Array, ballots: tuple[Array, Array, Array], size: int, width: int
 ) -> Array:

@@ -1,4 +1,4 @@
-"""The re-ranker: a small perceptron that tells, from its surroundings, which state a frame is in."""
+"""The re-ranker: a small perceptron that tells a frame's state from its surroundings."""
 
 import itertools
 from typing import NamedTuple
@@ -43,7 +43,7 @@ def _log_softmax(values: Array) -> Array:
 def _gradients(
     layers: list[Array], inputs: Array, targets: Array, rng: np.random.Generator
 ) -> list[Array]:
-    seen = []
+    seen: list[Array] = []
     for layer, dropout in zip(layers, _DROPOUT, strict=True):
         kept = rng.integers(0, 256, inputs.shape, np.uint8) >= 256 * dropout
         seen.append((np.maximum(inputs, 0) if seen else inputs) * kept / np.float32(1 - dropout))

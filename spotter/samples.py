@@ -48,14 +48,15 @@ class PageFinder:
         options = [(pieces, row) for pieces, row in options if row.pages == 1 or row.page == page]
         if not options:
             raise NotFoundError(
-                f"The annotations name {name}, which is not in the index: add it with `textuality index --spot`."
+                f"The annotations name {name}, which is not in the index: "
+                "add it with `textuality index --spot`."
             )
         shared = [
             len(posixpath.commonprefix([pieces[::-1], wanted[::-1]])) for pieces, _ in options
-        ]  # type: ignore[list-item]
+        ]
         if shared.count(max(shared)) > 1:
             raise TextualityError(
-                f"Several indexed pages are named {name}: add the folder to the name in the annotations."
+                f"Several indexed pages are named {name}: add its folder in the annotations."
             )
         return options[shared.index(max(shared))][1]
 

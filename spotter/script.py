@@ -6,12 +6,16 @@ import numpy as np
 from detector.arrays import Array
 
 CORE = 8.0
-"""The script's size, a little under a small letter's height, in the pixels that all further work is done in."""
+"""The size that all script is scaled to, in pixels: a little under a small letter's height."""
 _LEAST_CONTRAST = 0.06
+_ALONG, _ACROSS = 3.2, 0.6
+"""How far the density is smoothed, in script sizes."""
+_WEAKEST_RIDGE = 0.12
+_STEP = 4
 
 
 def ink_of(grey: Array, reach: int) -> Array:
-    """Darkness against the paper nearby, with the typical stroke at 1. Strokes are below `reach`."""
+    """Darkness against the paper nearby, a typical stroke at 1. Strokes are within `reach`."""
     kernel = np.ones((reach | 1,) * 2, np.uint8)
     paper = cv2.blur(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, kernel), kernel.shape).astype(
         np.float32
@@ -41,7 +45,7 @@ def core_height(ink: Array) -> float | None:
         strips = max(1, round(ink.shape[1] / (12 * height)))
         profiles = cv2.resize(strokes, (strips, len(ink)), interpolation=cv2.INTER_AREA)
         profiles = np.pad(profiles, ((round(4 * height),) * 2, (0, 0)))
-        profiles -= cv2.GaussianBlur(profiles, (1, 0), 0, sigmaY=2 * height)
+        profiles = profiles - cv2.GaussianBlur(profiles, (1, 0), 0, sigmaY=2 * height)
         power = np.square(np.abs(np.fft.rfft(profiles, 2 * len(profiles), axis=0))).sum(axis=1)
         likeness = np.fft.irfft(power)
         lag = int(np.argmax(likeness < 0))
@@ -65,12 +69,8 @@ def density(ink: Array, step: int, *, rules: bool = True) -> Array:
         columns[cv2.dilate(tall, np.ones((round(9 * CORE), 1), np.uint8)) > 0.05] = 0
     border = cv2.BORDER_CONSTANT
     return cv2.GaussianBlur(
-        columns, (0, 0), ALONG * CORE / step, sigmaY=ACROSS * CORE, borderType=border
+        columns, (0, 0), _ALONG * CORE / step, sigmaY=_ACROSS * CORE, borderType=border
     )
-
-
-ALONG, ACROSS, FLOOR = 3.2, 0.6, 0.12
-_STEP = 4
 
 
 def ridges(ink: Array) -> list[tuple[Array, Array]]:
@@ -79,7 +79,7 @@ def ridges(ink: Array) -> list[tuple[Array, Array]]:
     crests = smooth >= cv2.dilate(smooth, np.ones((round(2 * CORE) | 1, 1), np.uint8))
     if not (crests := crests & (smooth > 1e-3)).any():
         return []
-    crests &= smooth > FLOOR * np.quantile(smooth[crests], 0.75)
+    crests &= smooth > _WEAKEST_RIDGE * np.quantile(smooth[crests], 0.75)
     count, labels = cv2.connectedComponents(
         cv2.dilate(crests.view(np.uint8), np.ones((4, 1), np.uint8))
     )

@@ -4,16 +4,15 @@
 state. No score is above 0.
 """
 
-import numba
 import numpy as np
 
 from detector.arrays import Array
+from detector.compiled import compiled
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True)
 IMPOSSIBLE = np.float32(-1e9)
 
 
-@_compiled
+@compiled
 def _step(before: Array, output: Array, moves: Array, after: Array) -> None:
     """A state is reached by staying, from the last, or through the last within one frame.
 
@@ -27,7 +26,7 @@ def _step(before: Array, output: Array, moves: Array, after: Array) -> None:
         after[j + 2] = best + output[j + 2]
 
 
-@_compiled
+@compiled
 def _outputs(table: Array, words: Array, output: Array) -> None:
     own = output[2:]
     own[:] = 0
@@ -37,7 +36,7 @@ def _outputs(table: Array, words: Array, output: Array) -> None:
             own[j] += weights[j]
 
 
-@_compiled
+@compiled
 def decode(table: Array, moves: Array, words: Array) -> Array:
     """For each frame, the score of the best path that ends there. It may start anywhere."""
     before = np.full(table.shape[2] + 2, IMPOSSIBLE)
@@ -51,7 +50,7 @@ def decode(table: Array, moves: Array, words: Array) -> Array:
     return scores
 
 
-@_compiled
+@compiled
 def trace(outputs: Array, moves: Array) -> tuple[float, Array]:
     """The best path's score, and the last frame of each of its states, for frames x 2 + states."""
     count, states = outputs.shape[0], outputs.shape[1] - 2
@@ -77,7 +76,7 @@ def trace(outputs: Array, moves: Array) -> tuple[float, Array]:
     return float(score), frames
 
 
-@_compiled
+@compiled
 def align(table: Array, moves: Array, words: Array, ends: Array) -> Array:
     """For paths that end at these frames, the last frame of each state."""
     states = table.shape[2]

@@ -138,7 +138,7 @@ class Index:
         return self._finder.by_box(image, box, limit, _place(folder))
 
     def train_spotter(self, *annotations: Name) -> tuple[int, int]:
-        """Learn the hand from PAGE XML, ALTO or CSV. Gives how many annotations were used, of all."""
+        """Learn the hand from PAGE XML, ALTO or CSV. Gives the annotations used, and all."""
         return self._finder.train([Path(name) for name in annotations])
 
     def remove(self, *what: int | Name) -> int:

@@ -21,4 +21,4 @@ CHANNELS = 29
 
 
 def centres(rows: Array, columns: Array) -> Array:
-    return ((np.stack([columns, rows], axis=-1) + 0.5) * STRIDE).astype(np.float32)
+    return np.asarray((np.stack([columns, rows], axis=-1) + 0.5) * STRIDE, np.float32)

@@ -133,10 +133,12 @@ class Learned:
                 r, c = np.nonzero(own[..., cells.LOGIT] > LEAST_LOGIT)
                 outputs = own[r, c]
                 heights = cells.UNIT_HEIGHT * np.exp(outputs[:, cells.LOG_HEIGHT])
-                centres = cells.centres(r + rows.start, c + columns.start) + np.float32([left, top])
+                centres = cells.centres(r + rows.start, c + columns.start) + np.array(
+                    [left, top], np.float32
+                )
                 centres += outputs[:, cells.OFFSET] * heights[:, None]
-                centres /= np.float32([scale_x, scale_y])
-                inside = (centres < (picture.width, picture.height)).all(axis=1)
+                centres /= np.array([scale_x, scale_y], np.float32)
+                inside = (centres[:, 0] < picture.width) & (centres[:, 1] < picture.height)
                 found.append(_Cells(centres, heights / scale, outputs).take(inside))
         return _Cells.joined(found)
 
@@ -144,7 +146,8 @@ class Learned:
         """Where no text is sure, see the likeliest places again, upright and at the best size."""
         if not len(found.heights) or (found.logits > SURE).sum() >= 6:
             return
-        open_logits, groups, windows = found.logits.copy(), [], []
+        open_logits, windows = found.logits.copy(), []
+        groups: list[Array] = []
         while (
             len(groups) < CLOSER_LOOKS and open_logits[peak := open_logits.argmax()] > LEAST_LOGIT
         ):

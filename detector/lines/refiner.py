@@ -73,7 +73,7 @@ class Refiner:
                 if score >= LEAST_SCORE and (support := _support(box, near)) >= LEAST_SUPPORT:
                     probes = _surroundings(box)
                     seen = transform(probes, matrix)
-                    unseen = ((seen < 0) | (seen > (width, height))).any(axis=1)
+                    unseen = np.asarray(((seen < 0) | (seen > (width, height))).any(axis=1))
                     unseen &= ((probes > 0) & (probes < (picture.width, picture.height))).all(
                         axis=1
                     )

@@ -22,8 +22,8 @@ UPRIGHT_RATIO = 1.5
 def rapidocr_model(name: str) -> Path:
     """Found without importing RapidOCR, which takes longer than detecting does."""
     package = importlib.util.find_spec("rapidocr")
-    assert package is not None and package.origin is not None
-    return Path(package.origin).parent / "models" / name
+    assert package is not None
+    return Path(str(package.origin)).parent / "models" / name
 
 
 def rapidocr_input(pixels: Pixels) -> Array:

@@ -7,15 +7,14 @@ so a line may have any direction. A set of samples or inliers is a mask over the
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from detector.arrays import Array
+from detector.compiled import compiled
 from detector.geometry import Rectangle
 from detector.lexicon import Role
 from detector.lines.estimates import Estimates
 
-_compiled = numba.njit(cache=True, nogil=True)
 _DRAWS, _RESAMPLINGS = 4, 5
 _EDGE_GAIN = 2
 """k of the joint cost: a top or bottom word counts as this many middle words."""
@@ -55,7 +54,7 @@ class _Neighbourhood(NamedTuple):
     gains: Array
 
 
-@_compiled
+@compiled
 def _fit(near: _Neighbourhood, samples: Array, settings: Settings) -> Array:
     """The least-squares intercept and slope of the top line, and of the bottom line."""
     lines = np.empty((2, 2))
@@ -73,7 +72,7 @@ def _fit(near: _Neighbourhood, samples: Array, settings: Settings) -> Array:
     return lines
 
 
-@_compiled
+@compiled
 def _inliers(near: _Neighbourhood, lines: Array, threshold: float) -> Array:
     inliers = np.ones(len(near.along), np.bool_)
     for i in range(len(inliers)):
@@ -83,7 +82,7 @@ def _inliers(near: _Neighbourhood, lines: Array, threshold: float) -> Array:
     return inliers
 
 
-@_compiled
+@compiled
 def _connected(near: _Neighbourhood, inliers: Array, settings: Settings) -> Array:
     """The group of inliers round the seed, joined to like groups across word gaps."""
     chosen, group = np.flatnonzero(inliers), np.zeros_like(inliers)
@@ -106,13 +105,13 @@ def _connected(near: _Neighbourhood, inliers: Array, settings: Settings) -> Arra
     return group
 
 
-@_compiled
+@compiled
 def _cost(near: _Neighbourhood, inliers: Array) -> float:
     """The joint cost of a top and a bottom line (equation 2)."""
     return float((near.gains * inliers).sum())
 
 
-@_compiled
+@compiled
 def _better(
     near: _Neighbourhood, best: Array, samples: Array, threshold: float, settings: Settings
 ) -> Array:
@@ -120,7 +119,7 @@ def _better(
     return found if _cost(near, found) > _cost(near, best) else best
 
 
-@_compiled
+@compiled
 def _hypothesis(near: _Neighbourhood, seed: int, settings: Settings) -> Array:
     # NAPSAC: the second sample comes from a rectangle round the first.
     middles = (near.edges[:, 0] + near.edges[:, 1]) / 2
@@ -144,7 +143,7 @@ def _hypothesis(near: _Neighbourhood, seed: int, settings: Settings) -> Array:
     return inliers
 
 
-@_compiled
+@compiled
 def _members(table: Array, seed: int, first: int, last: int) -> tuple[Array, Array]:
     """Which rows of x, y, height and direction could join a seed; their along, top and bottom."""
     x, y, unit, cos, sin = (
@@ -167,7 +166,7 @@ def _members(table: Array, seed: int, first: int, last: int) -> tuple[Array, Arr
     return members[order], places[order]
 
 
-@_compiled
+@compiled
 def _line(
     table: Array, predicts: Array, weights: Array, span: tuple[int, int, int], settings: Settings
 ) -> tuple[Array, Array, float, float, float]:
@@ -177,7 +176,7 @@ def _line(
     members, places = _members(table, seed, first, last)
     own = weights[members]
     near = _Neighbourhood(places[:, 0], places[:, 1:], predicts[members], own[:, 0], own[:, 1])
-    inliers = _hypothesis(near, np.argmax(members == seed), settings)
+    inliers = _hypothesis(near, int(np.argmax(members == seed)), settings)
     along = near.along[inliers] if inliers.any() else np.zeros(1)
     return (
         members[inliers],

@@ -77,7 +77,7 @@ class Document:
 class _Raster(Document):
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._image = self._open()
+        self._image, self._unspent = self._open(), True
         self._frames = self._tiff_pages() if self._image.format == "TIFF" else [self._image.tell()]
         self.page_count = len(self._frames)
         is_jpeg = self._image.format == "MPO"
@@ -101,7 +101,7 @@ class _Raster(Document):
         return pages
 
     def _page(self, index: int) -> Picture:
-        image, frame = self._image, self._frames[index]
+        image, frame = self._image if self._unspent else self._open(), self._frames[index]
         image.seek(frame)
         check_size(*image.size)
         # Pillow turns a TIFF by itself, and so does libheif a HEIC.
@@ -114,7 +114,7 @@ class _Raster(Document):
                 source = image
                 if image.format in ("JPEG", "MPO"):
                     # A JPEG can be decoded at a half, a quarter or an eighth, but only once.
-                    source = self._open()
+                    source, self._unspent = image if self._unspent else self._open(), False
                     source.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
                 source.seek(frame)
                 surplus = source.width / (width * max(scale, 1e-3))
@@ -161,9 +161,8 @@ class _Pdf(Document):
 @contextmanager
 def open_document(source: Path | bytes) -> Iterator[Document]:
     with ExitStack() as stack:
-        file = stack.enter_context(
-            io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
-        )
+        file: BinaryIO = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+        stack.enter_context(file)
         if not (size := file.seek(0, os.SEEK_END)):
             raise ImageError("the file is empty")
         if size > MAX_BYTES:

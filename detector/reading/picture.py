@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from detector.arrays import Array, Pixels
+from detector.geometry import scale_of
 from detector.pyramid import Pyramid
 
 # Enlarging by this little costs less detail than a second decoding costs time.
@@ -28,7 +29,7 @@ class Picture:
 
     def view(self, matrix: Array, width: int, height: int, *, decode: bool = True) -> Pixels:
         """What `matrix` maps into a canvas. Without `decode`, from the detail already at hand."""
-        pyramid = self._at(float(np.sqrt(abs(np.linalg.det(matrix[:, :2])))) if decode else 0)
+        pyramid = self._at(scale_of(matrix) if decode else 0)
         to_full_size = (self.width / pyramid.width, self.height / pyramid.height, 1)
         return pyramid.view(matrix * to_full_size, width, height)
 

@@ -122,7 +122,8 @@ FULL_TEXT = {
         "CREATE TRIGGER line_added AFTER INSERT ON lines BEGIN "
         "INSERT INTO line_pairs(rowid, pairs) VALUES (new.id, new.pairs); END",
         "CREATE TRIGGER line_deleted AFTER DELETE ON lines BEGIN "
-        "INSERT INTO line_pairs(line_pairs, rowid, pairs) VALUES ('delete', old.id, old.pairs); END",
+        "INSERT INTO line_pairs(line_pairs, rowid, pairs) "
+        "VALUES ('delete', old.id, old.pairs); END",
     ],
     "postgresql": ["CREATE INDEX line_pairs ON lines USING gin (to_tsvector('simple', pairs))"],
 }

@@ -70,7 +70,9 @@ class Changes:
         # A list may name a file twice; from here on the catalog knows the finished ones.
         self._writer.flush_files()
         query = files.select().where(files.c.location.in_([entry.location for entry in entries]))
-        known = {row.location: File(*row) for row in self._connection.execute(query)}
+        known: dict[str, File | None] = {
+            row.location: File(*row) for row in self._connection.execute(query)
+        }
         new = [e.stamp for e in entries if isinstance(e, Found) and e.location not in known]
         query = sql.select(files.c.stamp).where(files.c.stamp.in_(new), self._is_old()).distinct()
         old_stamps = set(self._connection.scalars(query)) if len(self._seen) > 1 else set()
@@ -79,8 +81,7 @@ class Changes:
             stamp = entry.stamp if isinstance(entry, Found) else ""
             file = known.get(entry.location)
             if not file and stamp and stamp in old_stamps and entry.location not in self.open:
-                if file := self._moved(entry.location, stamp, source_id):
-                    known[entry.location] = file
+                file = known[entry.location] = self._moved(entry.location, stamp, source_id)
             if entry.location in self.open or (file and not self._first_sight(file)):
                 self._progress.done += 1
             elif file and isinstance(entry, Unreadable) and file.stamp:

@@ -26,7 +26,7 @@ class _OnWorker(os.PathLike[str]):
         return os.path.join(distributed.get_worker().local_directory, f"textuality-{self.name}")
 
 
-class _Delivery(distributed.WorkerPlugin):
+class _Delivery(distributed.WorkerPlugin):  # type: ignore[misc]
     """A plugin, so that a worker that joins or restarts later gets the files too."""
 
     def __init__(self, folder: Path) -> None:

@@ -22,8 +22,11 @@ if TYPE_CHECKING:
 class Stage(Protocol):
     """Once a job has asked for a stage, every later job on that index keeps it up to date."""
 
-    name: str
-    requested: bool
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def requested(self) -> bool: ...
 
     def prepare(self, writer: Writer, workers: Workers, before: str | None) -> str:
         """The name of the model to use from now on. With a new one, the stage starts over."""
@@ -39,7 +42,8 @@ class Stage(Protocol):
 
 
 def stage_model(connection: sql.Connection, name: str) -> str | None:
-    return connection.scalar(sql.select(stages.c.model).where(stages.c.name == name))
+    model: str | None = connection.scalar(sql.select(stages.c.model).where(stages.c.name == name))
+    return model
 
 
 def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress) -> None:

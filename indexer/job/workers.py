@@ -19,7 +19,8 @@ import loky
 
 from detector.errors import ImageError, TextualityError
 
-Task, Result = TypeVar("Task"), TypeVar("Result")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 PAGE_SECONDS = 120.0
 _CHUNK_SECONDS, _LARGEST_CHUNK, _CHUNKS_AHEAD = 0.1, 32, 4

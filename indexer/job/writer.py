@@ -41,7 +41,9 @@ class Writer:
         self._next_image: int = head.next_image
         self._word_count = Lexicon.load(store.models / self.model).indexed_count
         self._segments, self.damaged = store.verified(connection)
-        self._published = dict(connection.execute(schema.segments.select()).all())
+        self._published = {
+            row.name: row.mask for row in connection.execute(schema.segments.select())
+        }
         self._new_files: dict[int, File] = {}
         self._rows: list[tuple[Any, ...]] = []
         self._summaries: dict[int, Summary] = {}

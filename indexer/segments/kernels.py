@@ -1,12 +1,12 @@
 """The loop over inverted lists. A segment's scores fit the CPU's cache."""
 
-import numba
 import numpy as np
 
 from detector.arrays import Array
+from detector.compiled import compiled
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def accumulate(
     lists: tuple[Array, Array, Array], words: Array, weights: Array, frequency: Array, size: int
 ) -> Array:

@@ -37,7 +37,7 @@ def score_range(lexicon: Lexicon, least: float, most: float) -> tuple[np.float32
     """The scores whose textuality is within bounds: from the first, to below the second."""
 
     def textuality(bits: int) -> float:
-        return float(lexicon.textuality(np.uint32(bits).view(np.float32)))
+        return float(lexicon.textuality(float(np.uint32(bits).view(np.float32))))
 
     every = range(_INFINITY_BITS)
     low = bisect.bisect_left(every, least, key=textuality) if least > 0 else 0
@@ -118,9 +118,7 @@ def _live(
     best, total, bar = [np.zeros(0, np.uint64)], 0, np.float32(0)
     for masked in snapshot.segments:
         images = masked.segment.images
-        scores = accumulate(
-            tuple(masked.segment.lists), words, weights, TERM_FREQUENCY, len(images)
-        )
+        scores = accumulate(masked.segment.lists, words, weights, TERM_FREQUENCY, len(images))
         if cosine:
             scores /= np.maximum(images["norm"], 1e-20)
         listed = masked.live & allowed(images) if allowed else masked.live

@@ -95,8 +95,9 @@ class Segment:
     def places_of(self, ids: Array) -> Array:
         """Where those of some ids that this segment holds lie in it."""
         own = self.images["id"]
-        if not len(ids := ids[(ids >= own[0]) & (ids <= own[-1])]):
-            return ids
+        ids = ids[(ids >= own[0]) & (ids <= own[-1])]
+        if not len(ids):
+            return np.zeros(0, int)
         places = np.searchsorted(own, ids.astype(np.uint32))
         return np.asarray(places[own[places] == ids])
 

@@ -3,6 +3,7 @@
 Pairs find parts of words and words of two Chinese characters alike, in any full-text engine.
 """
 
+import itertools
 import re
 import unicodedata
 
@@ -47,4 +48,4 @@ def _letter(letter: str) -> str:
 def pairs(text: str) -> list[str]:
     """One letter alone gives the start of every pair that it opens."""
     letters = list(map(_letter, text))
-    return [a + b for a, b in zip(letters, letters[1:], strict=False)] or letters
+    return [a + b for a, b in itertools.pairwise(letters)] or letters

@@ -90,6 +90,7 @@ def _misread(connection: sql.Connection, word: str) -> Array:
     edits = [f"{re.escape(left)}.?{re.escape(right)}" for left, right in sides]
     edits += [f"{ends}{word[:place]}.{word[place:]}{ends}" for place in range(1, len(word))]
     pieces = [[pairs(side) for side in pair if len(side) > 1] for pair in sides]
+    candidates: sql.ColumnElement[bool]
     if connection.dialect.name == "sqlite":
         phrases = (" ".join(f'"{" ".join(piece)}"' for piece in option) for option in pieces)
         candidates = lines.c.id.in_(

@@ -164,7 +164,8 @@ def test_small_print_of_a_600_dpi_scan():
         write(page, "Terms and conditions apply to every order", (400, 6000 + 80 * i), 50)
         for i in range(3)
     ]
-    assert textuality.score(data := saved(page, "JPEG")).textuality > 0.5
+    data = saved(page, "JPEG")
+    assert textuality.score(data).textuality > 0.5
     found = textuality.detect(data).lines
     assert [iou(line.polygon, box) > 0.5 for line, box in zip(found, true, strict=True)] == [
         True

@@ -77,7 +77,11 @@ def test_a_dropped_file_on_a_dark_phone(page, service):
     expect(page.locator("#grid li")).to_have_count(21)
     expect(page.locator("body")).to_have_css("background-color", "rgb(22, 24, 28)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    carry = "bytes => { const t = new DataTransfer(); t.items.add(new File([new Uint8Array(bytes)], 'a')); return t }"
+    carry = """bytes => {
+        const carried = new DataTransfer();
+        carried.items.add(new File([new Uint8Array(bytes)], "dropped"));
+        return carried;
+    }"""
     for name, shown in (("street-sign.jpg", "HARBOUR STREET"), ("README.md", "not an image")):
         page.dispatch_event(
             "body",

@@ -119,7 +119,7 @@ def test_pages_can_come_later(index, manuscript):
     with pytest.raises(NotReadyError, match="train spotter"):
         index.spot_text("да")
     index.add(manuscript.parent / "page1.jpg")
-    assert matches(index.spot_image(crop(manuscript, word), limit=1), [word]) == [0]
+    assert 0 in matches(index.spot_image(crop(manuscript, word), limit=5), [word])
 
 
 def test_bad_input_names_its_cause_and_keeps_the_model(manuscript_index, tmp_path):

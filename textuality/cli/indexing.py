@@ -33,7 +33,8 @@ def _summary(progress: "Progress") -> str:
     counts |= {"skipped (not images)": progress.skipped, **progress.stages}
     others = "".join(f", {count:,} {name}" for name, count in counts.items() if count)
     hint = " `textuality status --failed` gives the causes." if progress.failed else ""
-    return f"{progress.indexed:,} indexed, {progress.failed:,} failed{others} in {seconds:.1f} s.{hint}"
+    main = f"{progress.indexed:,} indexed, {progress.failed:,} failed"
+    return f"{main}{others} in {seconds:.1f} s.{hint}"
 
 
 def index(
@@ -119,6 +120,5 @@ def remove(
     from textuality.index import Index
 
     with Index(folder) as opened:
-        say(
-            f"{opened.remove(*(int(item) if item.isdecimal() else item for item in what)):,} removed."
-        )
+        count = opened.remove(*(int(item) if item.isdecimal() else item for item in what))
+    say(f"{count:,} removed.")

@@ -37,7 +37,8 @@ def words(
     with LocalWorkers(workers) as pool, showing(Progress()) as progress:
         lexicon, *_, precision = train_words(found, output, features.value, truth, pool, progress)
     say(
-        f"{len(lexicon.words):,} words, {lexicon.textual_count:,} of them textual, from {progress.indexed:,} images. "
+        f"{len(lexicon.words):,} words, {lexicon.textual_count:,} of them textual, "
+        f"from {progress.indexed:,} images. "
         f"Average precision on the held-out fifth, which also chose the weighting: {precision:.2f}."
     )
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from detector.arrays import Array, Pixels
-from detector.geometry import Rectangle, similarity, transform
+from detector.geometry import Rectangle, scale_of, similarity, transform
 from detector.pyramid import Pyramid
 from detector.training.network.corpus import Photo
 from detector.training.network.targets import Line, grid, targets
@@ -66,7 +66,7 @@ def _moved(lines: list[Line], matrix: Array, size: int) -> list[Line]:
     """The lines that `matrix` takes into or near a crop."""
     if not lines:
         return []
-    scale = math.sqrt(abs(np.linalg.det(matrix[:, :2])))
+    scale = scale_of(matrix)
     boxes = np.array([line.box for line in lines])
     distances = np.linalg.norm(transform(boxes[:, :2], matrix) - size / 2, axis=1)
     near = distances < 0.75 * size + 0.6 * scale * np.hypot(boxes[:, 2], boxes[:, 3])

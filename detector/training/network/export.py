@@ -94,7 +94,7 @@ class _Exporter(fx.Interpreter):
     def _stem(self, x: _Bytes, layer: nn.Conv2d, limits: Any) -> str:
         """The same convolution over groups of four pixels, which fill a CPU's vectors."""
         weight, bias = _parameters(layer)
-        wide = np.zeros((2, len(weight), 3, 3, 8), np.float32)
+        wide: Array = np.zeros((2, len(weight), 3, 3, 8), np.float32)
         wide[0, ..., 3:6] = wide[1, ..., 5:8] = weight
         wide = wide.reshape(-1, 3, 3, 2, 4).transpose(0, 4, 1, 2, 3).reshape(-1, 12, 3, 2)
         name = self._add("Reshape", x.name, np.array([0, 0, -1, 12]))
