@@ -1,18 +1,22 @@
-"""Word spotting on the Washington pages: python -m benchmarks.spotting [--every N] [--pages N]"""
+"""Word spotting on the Washington pages: python -m benchmarks.spotting example|string|speed"""
 
 import argparse
 import csv
+import itertools
 import tempfile
-import time
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from benchmarks.common import DATA, one_core, report, run
+from benchmarks.common import DATA, milliseconds, one_core, report, run
 from detector.training.ranking import average_precision
+from indexer.catalog import schema
+from indexer.job.writer import Writer
+from spotter.grid import BREAK, Grid
 from textuality import Index, Spot, TextualityError
 
 PAGES = DATA / "washington" / "pages"
@@ -73,60 +77,45 @@ def show(name: str, rows: list[tuple[float, float, float]]) -> float:
     return float(np.mean(rows, axis=0)[0])
 
 
-def by_example(
-    index: Index, every: int, truth: list[Word], folder: Path = PAGES
-) -> tuple[float, float]:
-    places, with_own, others, seconds = defaultdict(list), [], [], []
+def by_example(index: Index, every: int, truth: list[Word]) -> tuple[float, float]:
+    places, with_own, others = defaultdict(list), [], []
     for word in truth:
         places[word.text].append(word)
-    pages = {
-        path.name: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in folder.glob("*.jpg")
-    }
+    pages = {path.name: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in PAGES.iterdir()}
     for word in truth[::every]:
         x1, y1, x2, y2 = word.box
-        began = time.perf_counter()
-        spots = index.spot_image(pages[word.image][y1:y2, x1:x2], limit=1000)
-        seconds.append(time.perf_counter() - began)
-        matched = matches(spots, same := places[word.text])
+        matched = matches(
+            _spots(index.spot_image, pages[word.image][y1:y2, x1:x2]), same := places[word.text]
+        )
         with_own.append(measures(matched, len(same)))
         if len(same) > 1:
             others.append(measures(matched[matched != same.index(word)], len(same) - 1))
-    report("by example: median query", 1e3 * np.median(seconds), "ms")
     return show(f"by example, {len(with_own)} queries", with_own), show(
         "by example, others only", others
     )
 
 
+def _training_table(folder: Path, tested: list[str]) -> Path:
+    with (table := folder / "training.csv").open("w", newline="") as file:
+        known = [(w.image, *w.box, w.text) for w in words() if w.image not in tested]
+        csv.writer(file).writerows([("image", "x1", "y1", "x2", "y2", "text"), *known])
+    return table
+
+
 def by_string(index: Index, folder: Path, few: bool, folds: int = 4) -> float:
     """Five consecutive pages are tested and the others train or, with `few`, the reverse."""
-    names, rows, seconds, training = (
-        sorted(path.name for path in PAGES.iterdir()),
-        defaultdict(list),
-        [],
-        [],
-    )
+    names, rows = sorted(path.name for path in PAGES.iterdir()), defaultdict(list)
     for fold in range(folds):
         tested = [name for name in names if (name in names[5 * fold : 5 * fold + 5]) != few]
-        with (table := folder / "training.csv").open("w", newline="") as file:
-            known = [(w.image, *w.box, w.text) for w in words() if w.image not in tested]
-            csv.writer(file).writerows([("image", "x1", "y1", "x2", "y2", "text"), *known])
-        began = time.perf_counter()
-        index.train_spotter(table)
-        training.append(time.perf_counter() - began)
+        index.train_spotter(_training_table(folder, tested))
         # The tested pages get an index of their own, so no hit can come from a training page.
         with Index(folder / f"fold{fold}-{few}", create=True, spotter=index.store.folder) as other:
             other.add(*(PAGES / name for name in tested), spot=True)
             for text, same in _occurrences(tested).items():
-                spots = _spots(other, text)
+                spots = _spots(other.spot_text, text)
                 for least in (0.5, 0.25):
                     rows[least].append(measures(matches(spots, same, least), len(same)))
-    for text in list(_occurrences(names))[::20]:
-        began = time.perf_counter()
-        _spots(index, text)
-        seconds.append(time.perf_counter() - began)
     name = f"by string, {5 if few else 15} training pages"
-    report(f"{name}: training", np.mean(training), "s")
-    report(f"{name}: median query on 20 pages", 1e3 * np.median(seconds), "ms")
     show(f"{name}, IoU 0.25", rows[0.25])
     return show(f"{name}, IoU 0.5", rows[0.5])
 
@@ -139,29 +128,84 @@ def _occurrences(pages: list[str]) -> dict[str, list[Word]]:
     return found
 
 
-def _spots(index: Index, text: str) -> list[Spot]:
-    """A word with a letter that training never showed is refused, and scores 0."""
+def _spots(spot: Callable[..., list[Spot]], query: object) -> list[Spot]:
+    """A refused query, such as one with a letter that training never showed, scores 0."""
     try:
-        return index.spot_text(text, limit=1000)
+        return spot(query, limit=1000)
     except TextualityError:
         return []
 
 
+def _add_altered_copies(index: Index, folder: Path, count: int) -> None:
+    """Grids, not pictures, are copied: a third of each one's words become a neighbouring frame's."""
+    (folder := folder / "copies").mkdir()
+    cv2.imwrite(str(blank := folder.with_suffix(".png")), np.zeros((8, 8), np.uint8))
+    for number in range(count - len(index)):
+        (folder / f"{number}.png").symlink_to(blank)
+    index.add(folder)
+    rng, table = np.random.default_rng(0), schema.results
+    with Writer.of(index.store) as writer:
+        rows = writer.connection.execute(table.select().order_by(table.c.image_id)).all()
+        for number, row in enumerate(rows[20:]):
+            grid = Grid.of_bytes(rows[number % 20].data)
+            other = np.roll(grid.words, 1, axis=0)
+            kept = (rng.random(other.shape) > 1 / 3) | (grid.words == BREAK) | (other == BREAK)
+            data = grid._replace(words=np.where(kept, grid.words, other)).to_bytes()
+            writer.connection.execute(
+                table.update().where(table.c.image_id == row.image_id).values(data=data)
+            )
+        writer.connection.execute(schema.images.update().values(width=2100, height=3400))
+        writer.commit()
+
+
+def _query_times(index: Index) -> None:
+    chosen = [word for word in words()[::90] if word.text.isalpha()]
+    crops = [
+        cv2.imread(str(PAGES / w.image))[w.box[1] : w.box[3], w.box[0] : w.box[2]] for w in chosen
+    ]
+    for way, spot, queries in (
+        ("example", index.spot_image, crops),
+        ("string", index.spot_text, [w.text for w in chosen]),
+    ):
+        stream = itertools.cycle(queries)
+        median = milliseconds(
+            lambda spot=spot, stream=stream: spot(next(stream), limit=100), len(queries)
+        )
+        report(f"median query by {way}, {len(index):,} pages", median, "ms")
+
+
+def speed(folder: Path) -> None:
+    with one_core():
+        report(
+            "indexing, one core",
+            run("index", PAGES, "--spot", "--index", folder / "all") / 20,
+            "s a page",
+        )
+    with Index(folder / "all") as index:
+        table = _training_table(folder, sorted(path.name for path in PAGES.iterdir())[:5])
+        report(
+            "training on 15 pages", run("train", "spotter", table, "--index", folder / "all"), "s"
+        )
+        _query_times(index)
+        _add_altered_copies(index, folder, 2000)
+        _query_times(index)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--every", type=int, default=1, help="query by every Nth word only")
-    every = parser.parse_args().every
+    parser.add_argument("what", choices=["example", "string", "speed"])
+    what = parser.parse_args().what
     with tempfile.TemporaryDirectory() as name:
-        with one_core():
-            report(
-                "indexing, one core",
-                run("index", PAGES, "--spot", "--index", f"{name}/all") / 20,
-                "s a page",
-            )
-        with Index(f"{name}/all") as index:
-            by_example(index, every, words())
-            for few in (False, True):
-                by_string(index, Path(name), few)
+        if what == "speed":
+            speed(Path(name))
+            return
+        with Index(f"{name}/all", create=True) as index:
+            index.add(PAGES, spot=True)
+            if what == "example":
+                by_example(index, 1, words())
+            else:
+                by_string(index, Path(name), few=False)
+                by_string(index, Path(name), few=True)
 
 
 if __name__ == "__main__":

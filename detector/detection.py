@@ -11,7 +11,7 @@ from detector.lexicon import Role
 from detector.lines.direction import Direction
 from detector.lines.estimates import point_estimates
 from detector.lines.line import Line, reading_order
-from detector.lines.refiner import LEAST_PRIOR, Refiner
+from detector.lines.refiner import Refiner
 from detector.lines.verification import verified
 from detector.lines.voting import vote
 from detector.model import Model, VisualWords, load_model
@@ -20,6 +20,7 @@ from detector.recognition import Recogniser
 from detector.results import Detection, Method, Point, Request, TextLine, TextualWord
 
 LEAST_TEXTUALITY = 0.2
+"""An image below this has no lines, and costs no more than ranking it."""
 
 
 class Detector:
@@ -60,12 +61,13 @@ class Detector:
         )
 
     def _lines(self, picture: Picture, described: VisualWords, method: Method) -> list[Line]:
+        lexicon = self.model.lexicon
         if method == Method.WORDS:
-            estimates = point_estimates(*described, self.model.lexicon)
-            lines = verified(vote(estimates), estimates, described.frames)
+            estimates = point_estimates(*described, lexicon)
+            lines = verified(vote(estimates), estimates, described.frames, lexicon.line_score)
         else:
-            estimates = point_estimates(*described, self.model.lexicon, LEAST_PRIOR)
-            lines = self._refiner.lines(picture, estimates)
+            estimates = point_estimates(*described, lexicon, lexicon.line_prior / 2)
+            lines = self._refiner.lines(picture, estimates, lexicon.line_score)
         return reading_order(self._direction.faced(picture, lines)) if lines else []
 
     def _result(self, picture: Picture, line: Line, read: bool) -> TextLine:

@@ -62,6 +62,8 @@ class Lexicon:
     """Slope and intercept from the log of a score to the log odds of legible text."""
     line_prior: float
     """The least prior of a word that votes for text lines."""
+    line_score: float
+    """The least mean prior of a line's words."""
 
     @cached_property
     def query_weights(self) -> Array:

@@ -99,6 +99,10 @@ class Store:
             sync_folder(self.folder)
         return name
 
+    def model(self) -> str:
+        with self.engine.connect() as connection:
+            return str(connection.scalar(sql.select(schema.head.c.model)))
+
     def keep_model(self, model: Path) -> str:
         return self.keep(model_files(model), fingerprint(model))
 

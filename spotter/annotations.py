@@ -31,7 +31,7 @@ def _box(left: float, top: float, right: float, bottom: float) -> Array:
 
 
 def _number(cell: str) -> float:
-    if not re.fullmatch(r"-?\d+([.,](\d{1,2}|\d{4,}))?", cell):
+    if not re.fullmatch(r"-?\d+([.,](\d{1,2}|\d{4,}|\d+[eE]\+?0?\d))?", cell):
         raise ValueError(f"{cell!r} is not a plain number of pixels, such as 1234 or 1234.5")
     return float(cell.replace(",", "."))
 

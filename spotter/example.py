@@ -13,7 +13,7 @@ from spotter.grid import Codebook, ink_at, script_scale
 from spotter.matching import Found, Paths, best_paths, boxed, with_break
 from spotter.patches import Page, candidates
 
-MOST_STATES = 600
+MOST_STATES, _TALLEST = 600, 40 * script.CORE
 MOVES = (-0.2, 0.0, -0.4)
 """The log odds of staying in a state, advancing, and skipping one."""
 ROW_WEIGHTS = (0.2, 0.7, 1, 0.7, 0.2)
@@ -35,7 +35,7 @@ class Example(NamedTuple):
 def _example(ink: Array) -> Example | None:
     height, width = ink.shape
     density = script.density(ink, 4, rules=False)
-    if width > MOST_STATES * features.STEP or width < 3 * features.STEP or density.max() < 2e-3:
+    if width < 3 * features.STEP or density.max() < 2e-3:
         return None
     # The lines above and below may show at the crop's edges.
     centrality = np.exp(-np.square((np.arange(height) / height - 0.55) / 0.35))
@@ -64,21 +64,19 @@ def examples_of_crop(page_scales: list[float], picture: Picture) -> list[Example
     )[:3]
     if not any(0.8 < scale / own < 1.25 for scale in scales):
         scales += [own * 0.85, own * 1.15]
-    return _usable(
-        [_example(ink_at(picture, scale)) for scale in scales], picture.width * min(scales)
-    )
+    return examples_of_box(scales, (0, 0, picture.width, picture.height), picture)
 
 
-def examples_of_box(scale: float, box: tuple[float, ...], picture: Picture) -> list[Example]:
-    return _usable([_example(ink_at(picture, scale, box))], (box[2] - box[0]) * scale)
-
-
-def _usable(examples: list[Example | None], width: float) -> list[Example]:
-    if width > MOST_STATES * features.STEP:
-        raise TooLargeError("the crop is wider than a line of script: cut it round one word")
-    if not (usable := [example for example in examples if example]):
+def examples_of_box(scales: list[float], box: tuple[float, ...], picture: Picture) -> list[Example]:
+    width, height = box[2] - box[0], box[3] - box[1]
+    fitting = [
+        s for s in scales if width * s <= MOST_STATES * features.STEP and height * s <= _TALLEST
+    ]
+    if not fitting:
+        raise TooLargeError("the crop is larger than a line of script: cut it round one word")
+    if not (examples := list(filter(None, (_example(ink_at(picture, s, box)) for s in fitting)))):
         raise ImageError(_BLANK)
-    return usable
+    return examples
 
 
 def _table(means: Array, weights: Array, codebook: Codebook) -> Array:

@@ -88,7 +88,7 @@ class Finder:
                     f"Image {image} shows no script, or awaits `textuality index --spot`."
                 )
             examples = self._look(
-                functools.partial(example.examples_of_box, own[0], box), part, part.page
+                functools.partial(example.examples_of_box, own, box), part, part.page
             )
             return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
 

@@ -22,7 +22,8 @@ THOROUGH_SHORT_SIDE = 1080
 LEVEL_STEP = 3
 """Each level of the pyramid is this much smaller than the last, and takes the larger text."""
 LEVEL_HEIGHTS = (13.0, 48.0)
-COARSE_DOUBT = 0.7
+COARSE_DOUBT = 0.4
+"""Taken from the logits of each coarser level, where a row of animals looks like a word."""
 LEAST_LOGIT = -2.0
 _TILE, _TILE_MARGIN = 1280, 64
 
@@ -30,8 +31,10 @@ SURE = 6.0
 CLOSER_LOOKS = 4
 WINDOW = (160, 64)
 CLOSE_HEIGHT = 20.0
-CLOSER_SAY = 0.6
+CLOSER_WEIGHT = 0.45
+"""How far a closer look moves a place's logits towards its own."""
 LOGIT_WEIGHT = 6.0
+"""High, so that a word's cells are about equally sure and quantising costs the ranking little."""
 
 
 class _Cells(NamedTuple):
@@ -166,7 +169,7 @@ class Learned:
         middles = self._network(np.stack(windows))[:, 3:-3, 2:-2, cells.LOGIT]
         seconds = np.sort(middles.reshape(len(groups), -1))[:, -4:].mean(axis=1)
         for group, second in zip(groups, seconds, strict=True):
-            found.logits[group] += CLOSER_SAY * (second - found.logits[group].max())
+            found.logits[group] += CLOSER_WEIGHT * (second - found.logits[group].max())
 
 
 def _features(found: _Cells) -> Features:

@@ -19,7 +19,7 @@ MAX_TURN = math.radians(25)
 SNAP = math.radians(6)
 MERGE_WASTE = 1.3
 RIM = 4
-MOST_PIXELS = 2_500_000
+MOST_PIXELS = 1_500_000
 _CALL_COST = 4000
 """Pixels' worth of time that a call costs by itself."""
 

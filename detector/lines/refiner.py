@@ -1,5 +1,6 @@
 """The `best` method: the textual words say where and how large, a stronger network says exactly."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,20 +15,15 @@ from detector.lines.segmenter import Segmenter
 from detector.lines.voting import vote
 from detector.reading.picture import Picture
 
-LEAST_PRIOR = 0.4
-LEAST_COST = 1.5
-LEAST_PEAK = 0.6
-PROPOSAL_OVERLAP = 0.7
-LEAST_SCORE = 0.75
-LEAST_SUPPORT = 0.5
-SUPPORT_POWER = 4
-HEIGHTS = (0.45, 1.6)
-LEAST_RATIO = 1.3
-EXTENSION = 5.0
+LINE_SCORE = 0.92
+"""The thresholds below are for priors on the scale where this is a line's least mean prior."""
+LEAST_COST, LEAST_PEAK, PROPOSAL_OVERLAP = 2.5, 0.6, 0.7
+LEAST_SCORE, LEAST_SUPPORT = 0.72, 0.6
+"""What a line needs from the stronger network, and from the words."""
+SUPPORTING_HEIGHTS = (0.45, 1.6)
+CUT, EXTENSION = 0.3, 5.0
+"""A line that ends this many heights from its crop's edge is looked at that much further."""
 OVERLAP = 0.5
-CUT = 0.3
-LENGTH_SAY = 0.1
-CUT_SAY = 0.5
 
 
 class _Found(NamedTuple):
@@ -37,18 +33,16 @@ class _Found(NamedTuple):
 
     @property
     def merit(self) -> float:
-        return float(
-            self.line.score
-            * self.line.box.length**LENGTH_SAY
-            * (CUT_SAY if self.unseen.any() else 1)
-        )
+        return float(self.line.score * self.line.box.length**0.1 / (1 + self.unseen.any()))
 
 
 class Refiner:
     def __init__(self) -> None:
         self._segment = Segmenter()
 
-    def lines(self, picture: Picture, estimates: Estimates) -> list[Line]:
+    def lines(self, picture: Picture, estimates: Estimates, line_score: float) -> list[Line]:
+        power = math.log(LINE_SCORE) / math.log(line_score)
+        estimates = estimates._replace(priors=estimates.priors**power)
         proposals = _proposals(estimates)
         found = self._look(picture, proposals, estimates)
         # The words may have marked only a part of a line.
@@ -57,7 +51,7 @@ class Refiner:
         return [
             line
             for line in joined([one.line for one in found])
-            if line.box.length >= LEAST_RATIO * line.box.height
+            if line.box.length >= line.box.height
         ]
 
     def _look(self, picture: Picture, boxes: list[Rectangle], estimates: Estimates) -> list[_Found]:
@@ -98,15 +92,15 @@ def _support(box: Rectangle, estimates: Estimates) -> float:
     ratio = estimates.heights / box.height
     fits = (np.abs(along) < box.length / 2) & (np.abs(across) < 0.35 * box.height)
     fits &= (
-        (ratio > HEIGHTS[0])
-        & (ratio < HEIGHTS[1])
+        (ratio > SUPPORTING_HEIGHTS[0])
+        & (ratio < SUPPORTING_HEIGHTS[1])
         & (np.cos(2 * (estimates.angles - box.angle)) > -0.5)
     )
     stretches = np.zeros(max(1, int(box.length / box.height / 1.5)))
     places = (
         ((along[fits] / box.length + 0.5) * len(stretches)).astype(int).clip(0, len(stretches) - 1)
     )
-    np.maximum.at(stretches, places, estimates.priors[fits] ** SUPPORT_POWER)
+    np.maximum.at(stretches, places, estimates.priors[fits] ** 4)
     return float(stretches.mean() + stretches.max()) / 2
 
 

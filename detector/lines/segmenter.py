@@ -14,7 +14,7 @@ from detector.runtime import Network
 BLOCK = 32
 """A crop's sides are multiples of this."""
 THRESHOLD = 0.3
-GROWTH = (1.0, 0.95)
+GROWTH = (0.9, 0.88)
 """The network marks a line's core; these undo its shrinking, along and across the line."""
 UPRIGHT_RATIO = 1.5
 

@@ -10,12 +10,11 @@ from detector.lines.estimates import Estimates
 from detector.lines.line import Line
 from detector.lines.voting import Candidate
 
-OVERLAP = 0.4
+OVERLAP = 0.25
 LEAST_INLIERS = 5
-LEAST_TEXTUAL_RATIO = 0.3
+LEAST_TEXTUAL_RATIO = 0.2
 LEAST_UNIQUE_SHARE = 0.15
 MAX_DIVERGENCE = math.radians(45)
-LEAST_SCORE = 0.5
 
 
 def is_text(candidate: Candidate, estimates: Estimates, everything: Frames) -> bool:
@@ -30,11 +29,13 @@ def is_text(candidate: Candidate, estimates: Estimates, everything: Frames) -> b
     return bool(textual >= LEAST_TEXTUAL_RATIO * candidate.box.contains(everything.centres).sum())
 
 
-def verified(candidates: list[Candidate], estimates: Estimates, everything: Frames) -> list[Line]:
+def verified(
+    candidates: list[Candidate], estimates: Estimates, everything: Frames, least_score: float
+) -> list[Line]:
     lines = [
         Line(candidate.box, float(estimates.priors[candidate.inliers].mean()))
         for candidate in candidates
         if is_text(candidate, estimates, everything)
     ]
-    lines = [line for line in lines if line.score >= LEAST_SCORE]
+    lines = [line for line in lines if line.score >= least_score]
     return [lines[index] for index in without_overlaps([line.box for line in lines], OVERLAP)]

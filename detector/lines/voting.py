@@ -25,8 +25,8 @@ _REACH = 120.0
 class Settings(NamedTuple):
     threshold: float = 0.6
     """Greatest distance of an inlier from its line; halved after the first fit."""
-    group_gap: float = 0.9
-    word_gap: float = 1.8
+    group_gap: float = 1.0
+    word_gap: float = 1.6
     end_margin: float = 0.2
     stiffness: float = 2.0
     """Pulls a slope towards the words' own direction, which is all that a short word has."""
@@ -200,9 +200,8 @@ def _box(seed: Array, lines: Array, first: float, last: float, margin: float) ->
     )
 
 
-def vote(estimates: Estimates, settings: Settings | None = None) -> list[Candidate]:
+def vote(estimates: Estimates) -> list[Candidate]:
     """Unverified lines, strongest first. The same estimates always give the same lines."""
-    settings = settings or SETTINGS
     if not len(estimates.words):
         return []
     middles = estimates.middles
@@ -221,10 +220,10 @@ def vote(estimates: Estimates, settings: Settings | None = None) -> list[Candida
         if explained[seed]:
             continue
         span = seed, firsts[seed], lasts[seed]
-        inliers, lines, first, last, cost = _line(table, predicts, weights, span, settings)
+        inliers, lines, first, last, cost = _line(table, predicts, weights, span, SETTINGS)
         if len(inliers):
             explained[inliers] = True
-            box = _box(table[seed], lines, first, last, settings.end_margin)
+            box = _box(table[seed], lines, first, last, SETTINGS.end_margin)
             divergence = abs(math.atan(lines[0, 1]) - math.atan(lines[1, 1]))
             candidates.append(Candidate(box, order[inliers], cost, divergence))
     return sorted(candidates, key=lambda candidate: -candidate.cost)

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from detector.arrays import Array, Pixels
 from detector.geometry import scale_of
 from detector.pyramid import Pyramid

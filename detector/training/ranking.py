@@ -7,7 +7,7 @@ import numpy as np
 from detector.arrays import Array
 from detector.lexicon import Lexicon
 
-_POWERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_POWERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 
 
 def average_precision(relevant: Array, total: int | None = None) -> float:
@@ -37,10 +37,16 @@ def _platt(scores: Array, labels: Array) -> tuple[float, float]:
 
 
 def tuned(lexicon: Lexicon, images: list[Array], labels: Array) -> tuple[Lexicon, float]:
-    """The lexicon that ranks these images' words best, calibrated, and its average precision."""
-    bags = [lexicon.bag(words) for words in images]
-    options = [replace(lexicon, prior_power=power) for power in _POWERS]
-    scores = [np.array([option.score(bag) for bag in bags]) for option in options]
-    precisions = [score_precision(row, labels) for row in scores]
-    best = int(np.argmax(precisions))
-    return replace(options[best], calibration=_platt(scores[best], labels)), precisions[best]
+    """The lexicon whose textuality is most often right about these images, and its precision.
+
+    By squared error. Average precision alone would pick a power that trusts one sure word over
+    many likely ones, and calls much plain text improbable.
+    """
+    bags, options = [lexicon.bag(words) for words in images], []
+    for power in _POWERS:
+        option = replace(lexicon, prior_power=power)
+        scores = np.array([option.score(bag) for bag in bags])
+        option = replace(option, calibration=_platt(scores, labels))
+        error = np.square(option.textuality(scores) - labels).mean()
+        options.append((error, option, score_precision(scores, labels)))
+    return min(options, key=lambda option: option[0])[1:]

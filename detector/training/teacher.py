@@ -77,11 +77,7 @@ def shows_text(regions: list[Region]) -> bool | None:
         for region in regions
     ):
         return True
-    hinted = any(
-        not region.ignore or (region.confidence >= 0.5 and sum(map(str.isalnum, region.text)) >= 2)
-        for region in regions
-    )
-    return None if hinted else False
+    return None if regions else False
 
 
 def _tightened(region: Region) -> Region:

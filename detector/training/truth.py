@@ -47,7 +47,7 @@ def read_truth(path: Path) -> dict[str, list[Region]]:
             row = json.loads(line)
             truth.setdefault(row["image"].replace("\\", "/").removeprefix("./"), []).extend(
                 Region(
-                    np.array(region["polygon"], np.float32).reshape(4, 2),
+                    np.asarray_chkfinite(region["polygon"], np.float32).reshape(4, 2),
                     bool(region.get("ignore", False)),
                     region.get("text") or "",
                     float(region.get("confidence", 1.0)),

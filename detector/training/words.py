@@ -32,12 +32,13 @@ class Recipe(NamedTuple):
     """How many samples' worth of its neighbours' prior a word's own t/n is mixed with."""
     textual_prior: float
     line_prior: float
+    line_score: float
     likeness_words: int
 
 
 RECIPES = {
-    "learned": Recipe(2**12, 2000, 0.3, 0.6, 40_000),
-    "hessian-sift": Recipe(2**16, 10, 0.25, 0.4, 0),
+    "learned": Recipe(2**12, 2000, 0.3, 0.8, 0.92, 40_000),
+    "hessian-sift": Recipe(2**16, 10, 0.25, 0.35, 0.45, 0),
 }
 
 
@@ -136,7 +137,16 @@ def learn_words(
             "No visual word is typical of text: check that the labels fit the images."
         )
     likeness, likeness_idf = _likeness(training, recipe.likeness_words, seed)
-    lexicon = Lexicon(table[order], likeness_idf, features, textual, 1, (1, 0), recipe.line_prior)
+    lexicon = Lexicon(
+        table[order],
+        likeness_idf,
+        features,
+        textual,
+        1,
+        (1, 0),
+        recipe.line_prior,
+        recipe.line_score,
+    )
 
     judged = [(o.descriptors, o.shows_text) for o in validation if o.shows_text is not None]
     if sum(not label for _, label in judged) < 10:

@@ -53,11 +53,8 @@ class Job:
     def _prepare(self, writer: Writer, progress: Progress) -> None:
         if self.rebuild:
             writer.start_over(writer.store.keep_model(self.model or SHIPPED_MODEL))
-        elif self.model and fingerprint(self.model) != writer.model:
-            raise TextualityError(
-                f"The index was built with another model than {self.model}: "
-                "add --rebuild to index everything again with this one."
-            )
+        else:
+            check_model(self.model, writer.model)
         if self.retry_failed:
             writer.mark_stale(images.c.error.is_not(None) & (images.c.state == State.FAILED))
             writer.connection.execute(
@@ -80,11 +77,23 @@ class Job:
             try:
                 sources.setdefault(location, Source.named(location))
             except TextualityError as error:
-                progress.warn(f"{error}. What was indexed from it is kept.")
-                progress.incomplete = True
+                # Without files, it was renamed and indexed under its new name.
+                if writer.connection.scalar(
+                    sql.select(files.c.id).where(within(location)).limit(1)
+                ):
+                    progress.warn(f"{error}. What was indexed from it is kept.")
+                    progress.incomplete = True
         if self.rebuild:
             _require_all(sources, writer)
         return list(sources.values())
+
+
+def check_model(asked: Path | None, own: str) -> None:
+    if asked and fingerprint(asked) != own:
+        raise TextualityError(
+            f"The index was built with another model than {asked}: "
+            "`textuality index --rebuild` indexes everything again with this one."
+        )
 
 
 def _require_all(sources: dict[str, Source], writer: Writer) -> None:

@@ -40,7 +40,10 @@ def together(*parts):
 def lines(estimates, others=()):
     centres = np.vstack([estimates.middles, *others])
     return verified(
-        vote(estimates), estimates, Frames(centres, np.ones_like(centres), np.zeros(len(centres)))
+        vote(estimates),
+        estimates,
+        Frames(centres, np.ones_like(centres), np.zeros(len(centres))),
+        0.5,
     )
 
 
@@ -90,8 +93,8 @@ def test_edges_that_are_far_from_parallel():
     estimates = on(LINE)
     [candidate] = vote(estimates)
     frames = Frames(estimates.middles, np.ones((60, 2)), np.zeros(60))
-    assert verified([candidate], estimates, frames)
-    assert not verified([candidate._replace(divergence=1.0)], estimates, frames)
+    assert verified([candidate], estimates, frames, 0.5)
+    assert not verified([candidate._replace(divergence=1.0)], estimates, frames, 0.5)
 
 
 def test_covered_share_counts_overlaps_once():

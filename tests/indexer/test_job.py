@@ -65,6 +65,13 @@ def test_a_rerun_does_only_what_changed(index, photos):
     assert index[before["cat"]]["textuality"] > 0.5
 
 
+def test_a_renamed_source_keeps_its_ids_and_is_not_missed(index, photos):
+    index.add(photos)
+    before = ids(index)
+    assert index.add(photos.rename(photos.with_name("pictures"))).moved == 4
+    assert (index.add().warnings, ids(index)) == ([], before)
+
+
 def test_a_copy_is_no_move_nor_is_another_file_of_that_size_and_time(index, tmp_path):
     (folder := tmp_path / "scans").mkdir()
     sign().save(folder / "a.bmp")

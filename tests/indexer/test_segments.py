@@ -17,7 +17,7 @@ from indexer.segments.snapshot import Masked, Snapshot
 WORDS = 30
 TABLE = np.zeros(WORDS, WORD)
 TABLE["prior"], TABLE["idf"] = np.linspace(1, 0.4, WORDS), np.linspace(2, 5, WORDS)
-LEXICON = Lexicon(TABLE, np.zeros(0), "learned", WORDS, 2, (1.0, -2.0), 0.5)
+LEXICON = Lexicon(TABLE, np.zeros(0), "learned", WORDS, 2, (1.0, -2.0), 0.5, 0.5)
 
 
 def written(folder, ids, counts):

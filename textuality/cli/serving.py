@@ -28,6 +28,7 @@ def serve(
 ) -> None:
     """Serve an index and its web page, and index the sources in the background."""
     from indexer.job.progress import Progress
+    from indexer.job.run import check_model
     from indexer.job.workers import LocalWorkers
     from service import server
     from service.context import Context
@@ -42,6 +43,7 @@ def serve(
         Index(folder, create=create or bool(found), model=model) as index,
         LocalWorkers(workers, niceness=5) as pool,
     ):
+        check_model(model, index.store.model())
 
         def job(progress: Progress) -> None:
             index.add(
@@ -55,7 +57,7 @@ def serve(
 
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         say(f"Serving at {address}" + (f"?token={token}" if token and not given else ""))
-        wanted = found or read or recogniser or spot or model
+        wanted = found or read or recogniser or spot
         server.serve(
             Context(index.store, pool, spotter=spotter, max_upload=max_upload * 2**20),
             listener,

@@ -22,7 +22,7 @@ from detector.training.synthetic.scenes import SCENE_KINDS, scene
 from detector.training.synthetic.typeset import HANDWRITING, SCRIPTS
 from detector.training.words import Trained, learn_words
 
-_SCENES = 3000
+_PHOTOS_PER_SCENE = 4
 _log = logging.getLogger(__name__)
 
 
@@ -36,7 +36,7 @@ def _observations(front_end: Learned, photos: list[corpus.Photo]) -> Iterator[Ob
 def _scenes(front_end: Learned, photos: list[corpus.Photo], seed: int) -> Iterator[Observation]:
     rng = random.Random(seed)
     empty = [p.pixels for p in photos if p.model_labelled and not p.regions and len(p.pixels) > 300]
-    for _ in range(_SCENES):
+    for _ in range(len(photos) // _PHOTOS_PER_SCENE):
         script = rng.choice([*SCRIPTS, HANDWRITING, "latin"])
         pixels, regions = scene(rng.choice(empty), script, rng.choice(SCENE_KINDS), rng)
         yield observe(front_end, Picture.of_pixels(pixels), regions)
@@ -45,10 +45,12 @@ def _scenes(front_end: Learned, photos: list[corpus.Photo], seed: int) -> Iterat
 def words_for(network: Path, photos: list[corpus.Photo], seed: int) -> Trained:
     front_end = Learned(network.parent)
     seen = [photo for photo in photos if not photo.held_out]
-    training = [*_observations(front_end, seen), *_scenes(front_end, seen, seed)]
-    # The truth sets are all text, which would bend the calibration.
-    unseen = [photo for photo in photos if photo.held_out and photo.model_labelled]
-    return learn_words(training, list(_observations(front_end, unseen)), "learned", seed)
+    unseen = [photo for photo in photos if photo.held_out]
+    training, validation = (
+        [*_observations(front_end, part), *_scenes(front_end, part, seed)]
+        for part in (seen, unseen)
+    )
+    return learn_words(training, validation, "learned", seed)
 
 
 def retrain(
