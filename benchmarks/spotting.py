@@ -137,7 +137,7 @@ def _spots(spot: Callable[..., list[Spot]], query: object) -> list[Spot]:
 
 
 def _add_altered_copies(index: Index, folder: Path, count: int) -> None:
-    """Grids, not pictures, are copied: a third of each one's words become a neighbouring frame's."""
+    """Grids, not pictures, are copied: a third of the words become a neighbouring frame's."""
     (folder := folder / "copies").mkdir()
     cv2.imwrite(str(blank := folder.with_suffix(".png")), np.zeros((8, 8), np.uint8))
     for number in range(count - len(index)):
