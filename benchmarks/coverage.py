@@ -26,9 +26,9 @@ def _grounds() -> list[Path]:
     return [path for path in paths if min(cv2.imread(str(path)).shape[:2]) >= 300]
 
 
-def rendered(script: str, kind: str, seed: int) -> np.ndarray:
+def rendered(grounds: list[Path], script: str, kind: str, seed: int) -> np.ndarray:
     rng = random.Random(f"{script} {kind} {seed}")
-    ground = cv2.imread(str(rng.choice(_grounds())), cv2.IMREAD_COLOR_RGB)
+    ground = cv2.imread(str(rng.choice(grounds)), cv2.IMREAD_COLOR_RGB)
     return scene(ground, script, kind, rng, held_out=True)[0]
 
 
@@ -42,7 +42,7 @@ def covered(folder: Path) -> float:
 
 def _rendered_coverage(each: int = 20) -> None:
     images = (
-        rendered(script, kind, seed)
+        rendered(_grounds(), script, kind, seed)
         for script in _SCRIPTS
         for kind in SCENE_KINDS
         for seed in range(each)
@@ -73,9 +73,11 @@ def _thumbnails() -> None:
     report("256 px thumbnails at 0.5: recall of the text in the full photos", kept[text].mean())
 
 
-def _write_distractor(folder: Path, number: int) -> None:
+def _write_distractor(grounds: list[Path], folder: Path, number: int) -> None:
     rng = random.Random(number)
-    pixels = rendered(rng.choice([*_SCRIPTS, *["latin"] * 10]), rng.choice(SCENE_KINDS), number)
+    pixels = rendered(
+        grounds, rng.choice([*_SCRIPTS, *["latin"] * 10]), rng.choice(SCENE_KINDS), number
+    )
     cv2.imwrite(str(folder / f"{number}.jpg"), pixels[..., ::-1])
 
 
@@ -106,12 +108,14 @@ def _likeness(count: int) -> None:
         with LocalWorkers() as workers:
             list(
                 workers.map(
-                    functools.partial(_write_distractor, others), range(count - len(originals))
+                    functools.partial(_write_distractor, _grounds(), others),
+                    range(count - len(originals)),
                 )
             )
         for original in originals:
             write_copy(original, copies / original.name, rng)
         index.add(others, copies, *originals)
+        assert len(index) == count + len(originals)
         found = {}
         for copy in index.search(limit=0, folder=copies):
             ranked = [Path(hit["uri"]) for hit in index.search(like=copy["id"], limit=60)]

@@ -1,6 +1,5 @@
-"""Text lines against tuned RapidOCR: python -m benchmarks.detection [--model DIR]"""
+"""Text lines against tuned RapidOCR: python -m benchmarks.detection"""
 
-import argparse
 import functools
 import random
 import tempfile
@@ -87,18 +86,15 @@ def _compare(name: str, truth: Truth, scorer: Scorer, detectors: dict[str, Lines
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", type=Path, help="measure only this model's voting")
-    model = parser.parse_args().model
-    voting = functools.partial(ours, method="words", model=model)
+    voting = functools.partial(ours, method="words")
     with one_core(), tempfile.TemporaryDirectory() as folder:
         for name, (scorer, side) in SETS.items():
-            others = (
-                {} if model else {f"RapidOCR {side}": Peer(side, tuned=True).lines, "best": ours}
-            )
-            _compare(name, truth_of(name), scorer, others | {"words": voting})
-        if model:
-            return
+            detectors = {
+                f"RapidOCR {side}": Peer(side, tuned=True).lines,
+                "best": ours,
+                "words": voting,
+            }
+            _compare(name, truth_of(name), scorer, detectors)
         (theirs, their_time), (share, own_time) = (
             false_lines(Peer(736, tuned=True).lines),
             false_lines(ours),
