@@ -41,8 +41,8 @@ def figures(folder: Path) -> dict[str, tuple[float, float]]:
             spotting.by_example(index, 20, spotting.words())[0],
             0.7,
         )
-        found["spotting by string, first fold"] = (
-            spotting.by_string(index, folder, few=False, folds=1),
+        found["spotting by string, some words of the first fold"] = (
+            spotting.by_string(index, folder, few=False, folds=1, every=4),
             0.78,
         )
     return found

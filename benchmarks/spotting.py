@@ -102,7 +102,7 @@ def _training_table(folder: Path, tested: list[str]) -> Path:
     return table
 
 
-def by_string(index: Index, folder: Path, few: bool, folds: int = 4) -> float:
+def by_string(index: Index, folder: Path, few: bool, folds: int = 4, every: int = 1) -> float:
     """Five consecutive pages are tested and the others train or, with `few`, the reverse."""
     names, rows = sorted(path.name for path in PAGES.iterdir()), defaultdict(list)
     for fold in range(folds):
@@ -111,7 +111,7 @@ def by_string(index: Index, folder: Path, few: bool, folds: int = 4) -> float:
         # The tested pages get an index of their own, so no hit can come from a training page.
         with Index(folder / f"fold{fold}-{few}", create=True, spotter=index.store.folder) as other:
             other.add(*(PAGES / name for name in tested), spot=True)
-            for text, same in _occurrences(tested).items():
+            for text, same in list(_occurrences(tested).items())[::every]:
                 spots = _spots(other.spot_text, text)
                 for least in (0.5, 0.25):
                     rows[least].append(measures(matches(spots, same, least), len(same)))

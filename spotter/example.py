@@ -1,5 +1,6 @@
 """Query by example: an HMM with a state for each frame of one word's picture."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -20,6 +21,8 @@ ROW_WEIGHTS = (0.2, 0.7, 1, 0.7, 0.2)
 FARTHEST = 0.7
 """Beyond this squared distance all words are equally unlikely, so one blot spoils no match."""
 EXPANSION, _BASELINE_RANK = 3, 30
+_DOUBT = 1.2
+"""Most crops come from scans like the index's, so a guessed scale must win clearly."""
 _CROP_BIAS = 0.8
 """A crop's script measures this much of its page's, since it shows no gap between lines."""
 _BLANK = "the crop is blank: cut it round one written word"
@@ -30,9 +33,11 @@ class Example(NamedTuple):
     weights: Array
     """For each frame and row; none where the row lies outside the crop."""
     margins: Array
+    guessed: bool
+    """Whether its scale is that of no page."""
 
 
-def _example(ink: Array) -> Example | None:
+def _example(ink: Array, guessed: bool) -> Example | None:
     height, width = ink.shape
     density = script.density(ink, 4, rules=False)
     if width < 3 * features.STEP or density.max() < 2e-3:
@@ -50,7 +55,7 @@ def _example(ink: Array) -> Example | None:
     weights = np.clip(np.minimum(ys, height - ys) / 10 + 0.5, 0, 1) * ROW_WEIGHTS
     middle = places[:, 1].mean()
     return Example(
-        descriptors, weights.astype(np.float32), np.array([0, -middle, 0, height - middle])
+        descriptors, weights.astype(np.float32), np.array([0, -middle, 0, height - middle]), guessed
     )
 
 
@@ -59,22 +64,20 @@ def examples_of_crop(page_scales: list[float], picture: Picture) -> list[Example
     if (own := script_scale(picture)) is None:
         raise ImageError(_BLANK)
     own *= _CROP_BIAS
-    scales = sorted(
-        (s for s in page_scales if 0.45 < s / own < 2.2), key=lambda s: abs(np.log(s / own))
-    )[:3]
-    if not any(0.8 < scale / own < 1.25 for scale in scales):
-        scales += [own * 0.85, own * 1.15]
-    return examples_of_box(scales, (0, 0, picture.width, picture.height), picture)
+    near = sorted((s for s in page_scales if 0.3 < s / own < 3), key=lambda s: abs(np.log(s / own)))
+    guesses = [] if any(0.75 < s / own < 1.33 for s in near) else [own * 0.85, own * 1.15]
+    whole = 0, 0, picture.width, picture.height
+    return examples_of_box(near[:3], whole, picture, guesses)
 
 
-def examples_of_box(scales: list[float], box: tuple[float, ...], picture: Picture) -> list[Example]:
-    width, height = box[2] - box[0], box[3] - box[1]
-    fitting = [
-        s for s in scales if width * s <= MOST_STATES * features.STEP and height * s <= _TALLEST
-    ]
-    if not fitting:
+def examples_of_box(
+    scales: list[float], box: tuple[float, ...], picture: Picture, guesses: Sequence[float] = ()
+) -> list[Example]:
+    largest = min(MOST_STATES * features.STEP / (box[2] - box[0]), _TALLEST / (box[3] - box[1]))
+    if not (fitting := [scale for scale in (*scales, *guesses) if scale <= largest]):
         raise TooLargeError("the crop is larger than a line of script: cut it round one word")
-    if not (examples := list(filter(None, (_example(ink_at(picture, s, box)) for s in fitting)))):
+    found = (_example(ink_at(picture, scale, box), scale in guesses) for scale in fitting)
+    if not (examples := list(filter(None, found))):
         raise ImageError(_BLANK)
     return examples
 
@@ -110,7 +113,9 @@ def spot(
         paths = best_paths(table, moves, patches, states, _BASELINE_RANK)
         # At the right scale the best matches stand out most from the rest.
         contrast = paths.scores[:2].mean() / paths.scores[-1] if len(paths.scores) else np.inf
-        trials.append((contrast, example, means, moves, patches, paths))
+        trials.append(
+            (contrast * (_DOUBT if example.guessed else 1), example, means, moves, patches, paths)
+        )
     _, example, means, moves, patches, paths = min(trials, key=lambda trial: trial[0])
     if len(paths.scores):
         means = _expanded(means, paths, patches.words, codebook.padded())

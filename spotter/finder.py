@@ -24,7 +24,7 @@ from indexer.segments.snapshot import Snapshot
 from indexer.store import Store
 from spotter import example, hand
 from spotter.annotations import read_annotations
-from spotter.grid import BREAK, Codebook, Grid
+from spotter.grid import BREAK, Codebook, Grid, typical_scales
 from spotter.hand import Hand, Speller
 from spotter.matching import Found, suppressed
 from spotter.patches import Page
@@ -33,7 +33,6 @@ from spotter.samples import PageFinder, sample
 from spotter.stage import NAME, load_codebook
 
 HAND_FILE = "spotter.npz"
-_SCALE_SPREAD = 1.2
 
 
 class Pages(NamedTuple):
@@ -41,15 +40,6 @@ class Pages(NamedTuple):
     pages: list[Page]
     frequencies: Array
     """Each word's share of each row."""
-
-    def scales(self) -> list[float]:
-        """The typical scale of each group of like scans."""
-        scales, typical = np.sort([page.grid.scale for page in self.pages]), []
-        while len(scales):
-            count = np.searchsorted(scales, scales[0] * _SCALE_SPREAD, side="right")
-            typical.append(float(np.median(scales[:count])))
-            scales = scales[count:]
-        return typical
 
 
 class Finder:
@@ -71,7 +61,12 @@ class Finder:
     def by_example(self, crop: ImageLike, limit: int, folder: str | None = None) -> list[Spot]:
         def search(every: Pages, pages: list[Page]) -> Found:
             examples = self._look(
-                functools.partial(example.examples_of_crop, every.scales()), crop, 1
+                functools.partial(
+                    example.examples_of_crop,
+                    typical_scales([page.grid.scale for page in every.pages]),
+                ),
+                crop,
+                1,
             )
             return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
 

@@ -1,6 +1,7 @@
 """A page as the index keeps it: the visual words of every frame along its ridges."""
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,18 +19,20 @@ BREAK = WORDS
 """The word that ends a ridge. No path passes it."""
 _MOST_PIXELS, _MOST_ENLARGEMENT, _FIRST_LOOK_PIXELS = 16e6, 3.0, 2e6
 _STROKE_REACH = 15
-_FILES = ("projection.npy", "coarse.npy", "centroids.npy")
+_FILES = ("projection.npy", "coarse.npy", "centroids.npy", "scales.npy")
+_SCALE_SPREAD = 1.3
 
 
 class Codebook:
     """The visual words of one index. `centroids` lie in the space that `projection` leads to."""
 
-    def __init__(self, projection: Array, coarse: Array, centroids: Array) -> None:
+    def __init__(self, projection: Array, coarse: Array, centroids: Array, scales: Array) -> None:
+        self.scales = scales
         self.projection, self._coarse, self.centroids = projection, coarse, centroids
         self._vocabulary = Vocabulary.of_centroids(coarse, centroids)
 
     @classmethod
-    def learn(cls, descriptors: Array) -> "Codebook":
+    def learn(cls, descriptors: Array, scales: list[float]) -> "Codebook":
         spreads, axes = np.linalg.eigh(descriptors.T @ descriptors / len(descriptors))
         # Partly whitened: what all strokes have in common should not decide a match.
         axes = axes[:, -DIMENSIONS:] * np.maximum(spreads[-DIMENSIONS:], 1e-4) ** -WHITENING
@@ -37,7 +40,11 @@ class Codebook:
             axes * np.linalg.norm(descriptors) / np.linalg.norm(descriptors @ axes)
         ).astype(np.float32)
         size = min(WORDS - 128, len(descriptors) // 8 + 1)
-        return cls(projection, *learn_centroids(descriptors @ projection, size, seed=0))
+        return cls(
+            projection,
+            *learn_centroids(descriptors @ projection, size, seed=0),
+            np.array(typical_scales(scales)),
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "Codebook":
@@ -45,7 +52,7 @@ class Codebook:
 
     def save(self, folder: Path) -> list[Path]:
         for name, array in zip(
-            _FILES, (self.projection, self._coarse, self.centroids), strict=True
+            _FILES, (self.projection, self._coarse, self.centroids, self.scales), strict=True
         ):
             np.save(folder / name, array)
         return [folder / name for name in _FILES]
@@ -103,9 +110,25 @@ def script_scale(picture: Picture) -> float | None:
     return scale
 
 
-def page_frames(picture: Picture) -> tuple[float, list[features.Frames]]:
+def typical_scales(scales: list[float]) -> list[float]:
+    """The median of each group of like scans."""
+    left, typical = np.sort(scales), []
+    while len(left):
+        count = np.searchsorted(left, left[0] * _SCALE_SPREAD, side="right")
+        typical.append(float(np.median(left[:count])))
+        left = left[count:]
+    return typical
+
+
+def page_frames(
+    picture: Picture, typical: Iterable[float] = ()
+) -> tuple[float, list[features.Frames]]:
     if (scale := script_scale(picture)) is None:
         return 1.0, []
+    # Like scans differ more by the error of this measure than by their script.
+    scale = next(
+        (float(s) for s in typical if abs(np.log(s / scale)) < 0.6 * np.log(_SCALE_SPREAD)), scale
+    )
     ink = ink_at(picture, scale)
     spans = (
         (ridge, ridge[0][0] - features.LEAD, ridge[0][-1] + features.LEAD)
@@ -115,7 +138,7 @@ def page_frames(picture: Picture) -> tuple[float, list[features.Frames]]:
 
 
 def page_grid(picture: Picture, codebook: Codebook) -> Grid:
-    scale, ridges = page_frames(picture)
+    scale, ridges = page_frames(picture, codebook.scales)
     if not ridges:
         return Grid(scale, np.zeros((0, 2)), np.zeros((0, len(features.ROWS)), np.uint16))
     places, descriptors = (np.concatenate(column) for column in zip(*ridges, strict=True))

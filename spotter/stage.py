@@ -57,7 +57,7 @@ class Spotting:
             map(part_of, rows),
         )
         samples = [page.result for outcome in outcomes for page in outcome.pages]
-        found = [sample for sample in samples if not isinstance(sample, Failure) and len(sample)]
+        found = [sample for sample in samples if not isinstance(sample, Failure) and len(sample[1])]
         if not found and before:
             return before
         if not found:
@@ -65,7 +65,8 @@ class Spotting:
         from spotter.grid import Codebook
 
         with tempfile.TemporaryDirectory() as folder:
-            files = Codebook.learn(np.concatenate(found)).save(Path(folder))
+            scales, descriptors = zip(*found, strict=True)
+            files = Codebook.learn(np.concatenate(descriptors), list(scales)).save(Path(folder))
             return writer.store.keep(files, f"{NAME}-{len(rows)}-{digest(files)}")
 
     def least_score(self, lexicon: Lexicon) -> float:
@@ -87,18 +88,14 @@ def load_codebook(folder: str) -> "Codebook":
     return Codebook.load(Path(folder))
 
 
-def _sample(count: int, picture: "Picture") -> Array:
+def _sample(count: int, picture: "Picture") -> tuple[float, Array]:
     from spotter.grid import page_frames
 
-    ridges = [
-        ridge.descriptors.reshape(-1, ridge.descriptors.shape[2])
-        for ridge in page_frames(picture)[1]
+    scale, ridges = page_frames(picture)
+    rows = [ridge.descriptors.reshape(-1, ridge.descriptors.shape[2]) for ridge in ridges]
+    return scale, np.random.default_rng(0).permutation(np.concatenate(rows or [np.zeros(0)]))[
+        :count
     ]
-    return (
-        np.random.default_rng(0).permutation(np.concatenate(ridges))[:count]
-        if ridges
-        else np.zeros(0)
-    )
 
 
 def _grid(codebook: os.PathLike[str], picture: "Picture") -> bytes:
