@@ -105,7 +105,7 @@ lines = sql.Table(
         "image_id", _Id, ForeignKey("images.id", ondelete="CASCADE"), nullable=False, index=True
     ),
     Column("folded", Text, nullable=False),
-    Column("pairs", Text, nullable=False),
+    Column("triples", Text, nullable=False),
 )
 
 for _name, _column, _rare in (
@@ -117,13 +117,13 @@ for _name, _column, _rare in (
 
 FULL_TEXT = {
     "sqlite": [
-        "CREATE VIRTUAL TABLE line_pairs USING fts5"
-        "(pairs, content=lines, content_rowid=id, tokenize=ascii, columnsize=0)",
+        "CREATE VIRTUAL TABLE line_triples USING fts5"
+        "(triples, content=lines, content_rowid=id, tokenize=ascii, prefix=2, columnsize=0)",
         "CREATE TRIGGER line_added AFTER INSERT ON lines BEGIN "
-        "INSERT INTO line_pairs(rowid, pairs) VALUES (new.id, new.pairs); END",
+        "INSERT INTO line_triples(rowid, triples) VALUES (new.id, new.triples); END",
         "CREATE TRIGGER line_deleted AFTER DELETE ON lines BEGIN "
-        "INSERT INTO line_pairs(line_pairs, rowid, pairs) "
-        "VALUES ('delete', old.id, old.pairs); END",
+        "INSERT INTO line_triples(line_triples, rowid, triples) "
+        "VALUES ('delete', old.id, old.triples); END",
     ],
-    "postgresql": ["CREATE INDEX line_pairs ON lines USING gin (to_tsvector('simple', pairs))"],
+    "postgresql": ["CREATE INDEX line_triples ON lines USING gin (to_tsvector('simple', triples))"],
 }

@@ -1,9 +1,9 @@
-"""Text as it is searched: without case or accents, and as overlapping pairs of letters.
+"""Text as it is searched: without case or accents, and as overlapping triples of letters.
 
-Pairs find parts of words and words of two Chinese characters alike, in any full-text engine.
+Unlike SQLite's own trigrams, their prefixes find words of one or two Chinese characters too.
 """
 
-import itertools
+import functools
 import re
 import unicodedata
 
@@ -34,6 +34,7 @@ def is_wide(text: str) -> bool:
     return bool(re.match(f"[{_WIDE}]", text))
 
 
+@functools.cache
 def _letter(letter: str) -> str:
     """In ASCII letters alone, so that no tokeniser or query language reads anything into it."""
     if "a" <= letter < "q" or "q" < letter < "z":
@@ -45,7 +46,7 @@ def _letter(letter: str) -> str:
     )
 
 
-def pairs(text: str) -> list[str]:
-    """One letter alone gives the start of every pair that it opens."""
+def triples(text: str) -> list[str]:
+    """Fewer than three letters give the start of every triple that they open."""
     letters = list(map(_letter, text))
-    return [a + b for a, b in itertools.pairwise(letters)] or letters
+    return ["".join(letters[first : first + 3]) for first in range(max(1, len(letters) - 2))]

@@ -19,7 +19,7 @@ from indexer.job.writer import Writer
 from indexer.looks import Detect
 from indexer.segments.ranking import score_range
 from indexer.store import Store
-from indexer.text.folding import pairs, searchable
+from indexer.text.folding import searchable, triples
 
 if TYPE_CHECKING:
     from detector.reading.picture import Picture
@@ -65,7 +65,7 @@ class Reading:
             if line["text"]
         ]
         rows = [
-            ((image << LINE_BITS) + place, image, text, " ".join(pairs(text)))
+            ((image << LINE_BITS) + place, image, text, " ".join(triples(text + " ")))
             for place, text in texts
         ]
         insert_rows(connection, schema.lines, rows)

@@ -10,14 +10,14 @@ from detector.arrays import Array
 from detector.errors import TextualityError
 from indexer.catalog.queries import numbers
 from indexer.catalog.schema import LINE_BITS, lines
-from indexer.text.folding import fold, is_wide, pairs
+from indexer.text.folding import fold, is_wide, triples
 
 MAX_QUERY_LENGTH = 200
 WHOLE_WORD, PART_OF_WORD, MISREAD = 3, 2, 1
 FEW = 100
 """A word that this many lines hold as it is typed is not also looked for with a misread letter."""
 _SHORTEST_FORGIVEN, _SHORTEST_WITHOUT_ENDS = 4, 7
-_PAIRS = sql.table("line_pairs", sql.column("rowid"))
+_TRIPLES = sql.table("line_triples", sql.column("rowid"))
 
 
 class Matches(NamedTuple):
@@ -75,12 +75,10 @@ def _tiers(connection: sql.Connection, word: str) -> dict[int, Array]:
 
 def _holding(connection: sql.Connection, text: str) -> Array:
     if connection.dialect.name == "sqlite":
-        phrase = f'"{" ".join(pairs(text))}"' + "*" * (len(text) == 1)
-        return numbers(connection, _sqlite(phrase))
+        return numbers(connection, _sqlite(_phrase(text)))
     # PostgreSQL forgets positions in a long line, so the index only finds the candidates.
-    query = " & ".join(pairs(text)) + ":*" * (len(text) == 1)
     holds = sql.func.strpos(lines.c.folded, text) > 0
-    return numbers(connection, sql.select(lines.c.id).where(_postgresql(query), holds))
+    return numbers(connection, sql.select(lines.c.id).where(_postgresql(_terms(text)), holds))
 
 
 def _misread(connection: sql.Connection, word: str) -> Array:
@@ -89,27 +87,32 @@ def _misread(connection: sql.Connection, word: str) -> Array:
     sides = [(ends + word[:place], word[place + 1 :] + ends) for place in range(len(word))]
     edits = [f"{re.escape(left)}.?{re.escape(right)}" for left, right in sides]
     edits += [f"{ends}{word[:place]}.{word[place:]}{ends}" for place in range(1, len(word))]
-    pieces = [[pairs(side) for side in pair if len(side) > 1] for pair in sides]
+    options = [[side for side in pair if len(side) > 1] for pair in sides]
     candidates: sql.ColumnElement[bool]
     if connection.dialect.name == "sqlite":
-        phrases = (" ".join(f'"{" ".join(piece)}"' for piece in option) for option in pieces)
-        candidates = lines.c.id.in_(
-            _sqlite(" OR ".join(f"NEAR({option}, 3)" for option in phrases))
-        )
+        nearby = (f"NEAR({' '.join(map(_phrase, option))}, 5)" for option in options)
+        candidates = lines.c.id.in_(_sqlite(" OR ".join(nearby)))
     else:
-        options = (" & ".join(pair for piece in option for pair in piece) for option in pieces)
-        candidates = _postgresql(" | ".join(options))
+        candidates = _postgresql(" | ".join(" & ".join(map(_terms, option)) for option in options))
     pattern = re.compile("|".join(edits))
     rows = connection.execute(sql.select(lines.c.id, lines.c.folded).where(candidates))
     return np.array([line for line, text in rows if pattern.search(text)], np.int64)
 
 
+def _phrase(text: str) -> str:
+    return f'"{" ".join(triples(text))}"' + "*" * (len(text) < 3)
+
+
+def _terms(text: str) -> str:
+    return " & ".join(triples(text)) + ":*" * (len(text) < 3)
+
+
 def _sqlite(query: str) -> sql.Select[int]:
-    return sql.select(_PAIRS.c.rowid).where(sql.literal_column("line_pairs").match(query))
+    return sql.select(_TRIPLES.c.rowid).where(sql.literal_column("line_triples").match(query))
 
 
 def _postgresql(query: str) -> sql.ColumnElement[bool]:
     simple: sql.ColumnElement[str] = sql.literal_column("'simple'")
-    return sql.func.to_tsvector(simple, lines.c.pairs).bool_op("@@")(
+    return sql.func.to_tsvector(simple, lines.c.triples).bool_op("@@")(
         sql.func.to_tsquery(simple, query)
     )

@@ -72,7 +72,7 @@ def upgrade() -> None:
         key(),
         owner("image_id", "images", index=True),
         required("folded", Text),
-        required("pairs", Text),
+        required("triples", Text),
     )
     failed = sql.column("error").is_not(None)
     for name, table, column, rare in (
@@ -82,17 +82,18 @@ def upgrade() -> None:
     ):
         op.create_index(name, table, [column], sqlite_where=rare, postgresql_where=rare)
     if op.get_bind().dialect.name == "postgresql":
-        op.execute("CREATE INDEX line_pairs ON lines USING gin (to_tsvector('simple', pairs))")
+        op.execute("CREATE INDEX line_triples ON lines USING gin (to_tsvector('simple', triples))")
         return
     op.execute(
-        "CREATE VIRTUAL TABLE line_pairs USING fts5"
-        "(pairs, content=lines, content_rowid=id, tokenize=ascii, columnsize=0)"
+        "CREATE VIRTUAL TABLE line_triples USING fts5"
+        "(triples, content=lines, content_rowid=id, tokenize=ascii, prefix=2, columnsize=0)"
     )
     op.execute(
         "CREATE TRIGGER line_added AFTER INSERT ON lines BEGIN "
-        "INSERT INTO line_pairs(rowid, pairs) VALUES (new.id, new.pairs); END"
+        "INSERT INTO line_triples(rowid, triples) VALUES (new.id, new.triples); END"
     )
     op.execute(
         "CREATE TRIGGER line_deleted AFTER DELETE ON lines BEGIN "
-        "INSERT INTO line_pairs(line_pairs, rowid, pairs) VALUES ('delete', old.id, old.pairs); END"
+        "INSERT INTO line_triples(line_triples, rowid, triples) "
+        "VALUES ('delete', old.id, old.triples); END"
     )

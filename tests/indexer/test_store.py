@@ -33,7 +33,7 @@ def test_migrations_build_the_schema_that_the_code_expects(database_url, tmp_pat
     with engine.begin() as connection:
         database.migrate(connection)
         assert database.revision(connection) == schema.REVISION
-        ours = {"include_name": lambda name, *_: not (name or "").startswith("line_pairs")}
+        ours = {"include_name": lambda name, *_: not (name or "").startswith("line_triples")}
         assert (
             compare_metadata(MigrationContext.configure(connection, opts=ours), schema.metadata)
             == []
