@@ -1,5 +1,6 @@
 """Which lines hold a query's words, by the catalog's own full-text search."""
 
+import itertools
 import re
 from typing import NamedTuple
 
@@ -14,9 +15,10 @@ from indexer.text.folding import fold, is_wide, triples
 
 MAX_QUERY_LENGTH = 200
 WHOLE_WORD, PART_OF_WORD, MISREAD = 3, 2, 1
-FEW = 100
+FEW = 20
 """A word that this many lines hold as it is typed is not also looked for with a misread letter."""
 _SHORTEST_FORGIVEN, _SHORTEST_WITHOUT_ENDS = 4, 7
+_CHECKED_SINGLY = 5000
 _TRIPLES = sql.table("line_triples", sql.column("rowid"))
 
 
@@ -65,12 +67,22 @@ def find(connection: sql.Connection, query: str) -> Matches:
 def _tiers(connection: sql.Connection, word: str) -> dict[int, Array]:
     inside = _holding(connection, word)
     tiers = {
-        WHOLE_WORD: _holding(connection, f" {word} ") if len(inside) else inside,
+        WHOLE_WORD: _whole(connection, word, inside),
         PART_OF_WORD: inside,
     }
     if len(inside) < FEW and len(word) >= _SHORTEST_FORGIVEN and word.isalnum():
         tiers[MISREAD] = _misread(connection, word)
     return tiers
+
+
+def _whole(connection: sql.Connection, word: str, holders: Array) -> Array:
+    """The triples at a word's ends are common, so a few lines are quicker to look at."""
+    if len(holders) > _CHECKED_SINGLY:
+        return _holding(connection, f" {word} ")
+    whole = lines.c.folded.contains(f" {word} ", autoescape=True)
+    return numbers(
+        connection, sql.select(lines.c.id).where(lines.c.id.in_(holders.tolist()), whole)
+    )
 
 
 def _holding(connection: sql.Connection, text: str) -> Array:
@@ -87,10 +99,16 @@ def _misread(connection: sql.Connection, word: str) -> Array:
     sides = [(ends + word[:place], word[place + 1 :] + ends) for place in range(len(word))]
     edits = [f"{re.escape(left)}.?{re.escape(right)}" for left, right in sides]
     edits += [f"{ends}{word[:place]}.{word[place:]}{ends}" for place in range(1, len(word))]
+    if not ends and len(word) >= _SHORTEST_WITHOUT_ENDS:
+        # The edit lies in one quarter of a long word, which takes fewer lookups than each letter.
+        cuts = [len(word) * quarter // 4 for quarter in range(5)]
+        sides = [(word[:first], word[last:]) for first, last in itertools.pairwise(cuts)]
     options = [[side for side in pair if len(side) > 1] for pair in sides]
     candidates: sql.ColumnElement[bool]
     if connection.dialect.name == "sqlite":
-        nearby = (f"NEAR({' '.join(map(_phrase, option))}, 5)" for option in options)
+        nearby = (
+            f"NEAR({' '.join(map(_phrase, option))}, {len(word) // 4 + 5})" for option in options
+        )
         candidates = lines.c.id.in_(_sqlite(" OR ".join(nearby)))
     else:
         candidates = _postgresql(" | ".join(" & ".join(map(_terms, option)) for option in options))
