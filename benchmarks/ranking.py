@@ -51,7 +51,7 @@ def _large_photos(folder: Path) -> None:
         cv2.imwrite(
             str(folder / f"{number}.jpg"), cv2.add(pixels, noise), [cv2.IMWRITE_JPEG_QUALITY, 92]
         )
-        for copy in range(7):
+        for copy in range(23):
             (folder / f"{number}-{copy}.jpg").symlink_to(folder / f"{number}.jpg")
     paths, began = list(folder.iterdir()), time.perf_counter()
     for path in paths:

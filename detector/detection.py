@@ -11,13 +11,21 @@ from detector.lexicon import Role
 from detector.lines.direction import Direction
 from detector.lines.estimates import point_estimates
 from detector.lines.line import Line, reading_order
-from detector.lines.refiner import Refiner
+from detector.lines.refiner import LENIENT, STRICT, Refiner
 from detector.lines.verification import verified
 from detector.lines.voting import vote
 from detector.model import Model, VisualWords, load_model
 from detector.reading.picture import Picture
 from detector.recognition import Recogniser
-from detector.results import Detection, Method, Point, Request, TextLine, TextualWord
+from detector.results import (
+    LEAST_READ_TEXTUALITY,
+    Detection,
+    Method,
+    Point,
+    Request,
+    TextLine,
+    TextualWord,
+)
 
 LEAST_TEXTUALITY = 0.2
 """An image below this has no lines, and costs no more than ranking it."""
@@ -45,29 +53,31 @@ class Detector:
         lexicon = self.model.lexicon
         described = self.model.describe(picture)
         textuality = float(lexicon.textuality(lexicon.score(lexicon.bag(described.words))))
-        lines = (
-            self._lines(picture, described, request.method)
-            if textuality >= LEAST_TEXTUALITY
-            else []
-        )
+        least = LEAST_READ_TEXTUALITY if request.read else LEAST_TEXTUALITY
+        found = self._lines(picture, described, request) if textuality >= least else []
+        lines = [self._result(picture, line, request.read) for line in found]
+        if request.read:
+            sure = STRICT.score * STRICT.support if textuality >= LEAST_TEXTUALITY else 1
+            lines = [line for line in lines if line.score > sure or len(line.text or "") > 2]
         return Detection(
             "",
             1,
             picture.width,
             picture.height,
             textuality,
-            [self._result(picture, line, request.read) for line in lines],
+            lines,
             self._explanation(described) if request.explain else None,
         )
 
-    def _lines(self, picture: Picture, described: VisualWords, method: Method) -> list[Line]:
+    def _lines(self, picture: Picture, described: VisualWords, request: Request) -> list[Line]:
         lexicon = self.model.lexicon
-        if method == Method.WORDS:
+        if request.method == Method.WORDS:
             estimates = point_estimates(*described, lexicon)
             lines = verified(vote(estimates), estimates, described.frames, lexicon.line_score)
         else:
             estimates = point_estimates(*described, lexicon, lexicon.line_prior / 2)
-            lines = self._refiner.lines(picture, estimates, lexicon.line_score)
+            demands = LENIENT if request.read else STRICT
+            lines = self._refiner.lines(picture, estimates, lexicon.line_score, demands)
         return reading_order(self._direction.faced(picture, lines)) if lines else []
 
     def _result(self, picture: Picture, line: Line, read: bool) -> TextLine:

@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Any
 
 Point = tuple[float, float]
+LEAST_READ_TEXTUALITY = 0.02
+"""An image below this is not worth reading."""
 
 
 class Method(StrEnum):

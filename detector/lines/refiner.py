@@ -17,13 +17,25 @@ from detector.reading.picture import Picture
 
 LINE_SCORE = 0.92
 """The thresholds below are for priors on the scale where this is a line's least mean prior."""
-LEAST_COST, LEAST_PEAK, PROPOSAL_OVERLAP = 2.5, 0.6, 0.7
-LEAST_SCORE, LEAST_SUPPORT = 0.72, 0.6
-"""What a line needs from the stronger network, and from the words."""
+PROPOSAL_OVERLAP = 0.7
 SUPPORTING_HEIGHTS = (0.45, 1.6)
 CUT, EXTENSION = 0.3, 5.0
 """A line that ends this many heights from its crop's edge is looked at that much further."""
 OVERLAP = 0.5
+
+
+class Demands(NamedTuple):
+    """The least cost and prior of a proposal; a line's least score, and its least support."""
+
+    cost: float
+    peak: float
+    score: float
+    support: float
+
+
+STRICT = Demands(2.5, 0.6, 0.72, 0.6)
+LENIENT = Demands(1.0, 0.4, 0.5, 0.1)
+"""For reading, which tells the doubtful lines from the false ones."""
 
 
 class _Found(NamedTuple):
@@ -40,21 +52,25 @@ class Refiner:
     def __init__(self) -> None:
         self._segment = Segmenter()
 
-    def lines(self, picture: Picture, estimates: Estimates, line_score: float) -> list[Line]:
+    def lines(
+        self, picture: Picture, estimates: Estimates, line_score: float, demands: Demands
+    ) -> list[Line]:
         power = math.log(LINE_SCORE) / math.log(line_score)
         estimates = estimates._replace(priors=estimates.priors**power)
-        proposals = _proposals(estimates)
-        found = self._look(picture, proposals, estimates)
+        proposals = _proposals(estimates, demands)
+        found = self._look(picture, proposals, estimates, demands)
         # The words may have marked only a part of a line.
         cut = [_extended(one) for one in _best(found) if one.unseen.any()]
-        found = _best(found + self._look(picture, cut, estimates))
+        found = _best(found + self._look(picture, cut, estimates, demands))
         return [
             line
             for line in joined([one.line for one in found])
             if line.box.length >= line.box.height
         ]
 
-    def _look(self, picture: Picture, boxes: list[Rectangle], estimates: Estimates) -> list[_Found]:
+    def _look(
+        self, picture: Picture, boxes: list[Rectangle], estimates: Estimates, demands: Demands
+    ) -> list[_Found]:
         found = []
         crops = merged([Crop.around(box).within(picture.width, picture.height) for box in boxes])
         # The finest first, so that the file is decoded once more at most.
@@ -64,7 +80,7 @@ class Refiner:
             near = estimates.take(crop.box.contains(estimates.middles))
             for local, score in self._segment(picture.view(matrix, width, height)):
                 box = forwards(Rectangle.of_quad(transform(local.quad(), back)))
-                if score >= LEAST_SCORE and (support := _support(box, near)) >= LEAST_SUPPORT:
+                if score >= demands.score and (support := _support(box, near)) >= demands.support:
                     probes = _surroundings(box)
                     seen = transform(probes, matrix)
                     unseen = np.asarray(((seen < 0) | (seen > (width, height))).any(axis=1))
@@ -75,12 +91,12 @@ class Refiner:
         return found
 
 
-def _proposals(estimates: Estimates) -> list[Rectangle]:
+def _proposals(estimates: Estimates, demands: Demands) -> list[Rectangle]:
     lines = [
         Line(forwards(candidate.box), candidate.cost * peak**8)
         for candidate in vote(estimates)
-        if candidate.cost >= LEAST_COST
-        and (peak := estimates.priors[candidate.inliers].max()) >= LEAST_PEAK
+        if candidate.cost >= demands.cost
+        and (peak := estimates.priors[candidate.inliers].max()) >= demands.peak
     ]
     boxes = [line.box for line in sorted(lines, key=lambda line: -line.score)]
     return [boxes[index] for index in without_overlaps(boxes, PROPOSAL_OVERLAP)]

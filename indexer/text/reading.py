@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sql
 
 from detector.lexicon import Lexicon, digest
-from detector.results import Request
+from detector.results import LEAST_READ_TEXTUALITY, Request
 from indexer.catalog import schema
 from indexer.catalog.queries import insert_rows
 from indexer.catalog.schema import LINE_BITS
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 NAME = "read"
 BUNDLED = "rapidocr"
-LEAST_TEXTUALITY = 0.1
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Reading:
         return name
 
     def least_score(self, lexicon: Lexicon) -> float:
-        return float(score_range(lexicon, LEAST_TEXTUALITY, 1)[0])
+        return float(score_range(lexicon, LEAST_READ_TEXTUALITY, 1)[0])
 
     def look(
         self, store: Store, workers: Workers, words: str, own: str
