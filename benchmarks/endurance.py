@@ -102,10 +102,11 @@ def kills(folder: Path, count: int) -> None:
         while True:
             job = subprocess.Popen(
                 [COMMAND[0], "-c", eager, "index", source, "--index", index],
+                stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )
             try:
-                assert job.wait(rng.uniform(0.2, 1.6)) == 0
+                assert job.wait(rng.uniform(0.2, 2.0)) == 0
                 break
             except subprocess.TimeoutExpired:
                 job.kill()
