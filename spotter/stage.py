@@ -93,7 +93,7 @@ def _sample(count: int, picture: "Picture") -> tuple[float, Array]:
 
     scale, ridges = page_frames(picture)
     rows = [ridge.descriptors.reshape(-1, ridge.descriptors.shape[2]) for ridge in ridges]
-    return scale, np.random.default_rng(0).permutation(np.concatenate(rows or [np.zeros(0)]))[
+    return scale, np.random.default_rng(0).permutation(np.concatenate(rows or [np.zeros((0, 0))]))[
         :count
     ]
 
