@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from detector.arrays import Array
 
-LATIN, CYRILLIC = "aeinorstuldhcmgpbkwy", "аеиноуртслвкмдпябгжы"
+CYRILLIC = "аеиноуртслвкмдпябгжы"
 _EM = 48
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -10,5 +9,3 @@ Pixels: TypeAlias = Array
 """Height x width x 3 bytes, in RGB order."""
 Quad: TypeAlias = Array
 """4 x 2 corners, clockwise from the text's top left."""
-
-NO_QUADS: Array = np.zeros((0, 4, 2), np.float32)
