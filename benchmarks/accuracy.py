@@ -55,7 +55,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         found = figures(Path(folder))
     for name, (value, floor) in found.items():
-        report(name, value, f"(at least {floor:.2f}){' FAILED' * (value < floor)}")
+        report(name, value, f"(at least {floor:.2f}){' FAILED' if value < floor else ''}")
     sys.exit(any(value < floor for value, floor in found.values()))
 
 
