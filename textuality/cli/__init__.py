@@ -1,5 +1,7 @@
 """The command line. A command imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -40,6 +42,10 @@ def _fail(message: str) -> NoReturn:
 def main() -> None:
     # Work is spread over processes; idle thread pools would only spin against a CPU quota.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Full collections over the libraries' objects, while importing and again at exit, would take
+    # a third of a short command's time.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="textuality")
