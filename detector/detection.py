@@ -9,7 +9,7 @@ from detector.arrays import Array
 from detector.geometry import Rectangle
 from detector.lexicon import Role
 from detector.lines.direction import Direction
-from detector.lines.estimates import point_estimates
+from detector.lines.estimates import point_estimates, voters
 from detector.lines.line import Line, reading_order
 from detector.lines.refiner import LENIENT, STRICT, Refiner
 from detector.lines.verification import verified
@@ -50,6 +50,7 @@ class Detector:
         return Direction(lambda: self.recogniser)
 
     def detect(self, picture: Picture, request: Request) -> Detection:
+        """A picture does not know where it came from: `Detection.at` adds that."""
         lexicon = self.model.lexicon
         described = self.model.describe(picture)
         textuality = float(lexicon.textuality(lexicon.score(lexicon.bag(described.words))))
@@ -59,15 +60,8 @@ class Detector:
         if request.read:
             sure = STRICT.score * STRICT.support if textuality >= LEAST_TEXTUALITY else 1
             lines = [line for line in lines if line.score > sure or len(line.text or "") > 2]
-        return Detection(
-            "",
-            1,
-            picture.width,
-            picture.height,
-            textuality,
-            lines,
-            self._explanation(described) if request.explain else None,
-        )
+        words = self._explanation(described) if request.explain else None
+        return Detection("", 1, picture.width, picture.height, textuality, lines, words)
 
     def _lines(self, picture: Picture, described: VisualWords, request: Request) -> list[Line]:
         lexicon = self.model.lexicon
@@ -88,9 +82,7 @@ class Detector:
 
     def _explanation(self, described: VisualWords) -> list[TextualWord]:
         lexicon = self.model.lexicon
-        frames = described.frames.take(
-            lexicon.words["prior"][described.words] >= lexicon.line_prior
-        )
+        frames = described.frames.take(voters(described.words, lexicon))
         found = point_estimates(*described, lexicon)
         columns = (
             found.words.tolist(),

@@ -12,12 +12,16 @@ from detector.lines.segmenter import BLOCK
 TEXT_HEIGHT = 26.0
 """How many pixels high a crop shows its smallest text."""
 TALLEST = 64.0
+"""And its largest, at most."""
 MARGINS = (2.0, 1.0)
 """Along and across a line, in its heights."""
 MAX_ZOOM = 2.0
 MAX_TURN = math.radians(25)
+"""The network follows lines that are this far from level, so they can share a crop."""
 SNAP = math.radians(6)
+"""A line this near an axis is cropped along that axis."""
 MERGE_WASTE = 1.3
+"""The most that one crop may cost, against the two that it replaces."""
 RIM = 4
 MOST_PIXELS = 1_500_000
 _CALL_COST = 4000

@@ -28,12 +28,16 @@ class Estimates(NamedTuple):
         return Estimates(*(column[chosen] for column in self))
 
 
+def voters(words: Array, lexicon: Lexicon, least_prior: float | None = None) -> Array:
+    """Which of an image's words are textual enough to vote for lines."""
+    return np.flatnonzero(lexicon.words["prior"][words] >= (least_prior or lexicon.line_prior))
+
+
 def point_estimates(
     frames: Frames, words: Array, lexicon: Lexicon, least_prior: float | None = None
 ) -> Estimates:
     """The paper's equation 1, in each feature's own direction so that lines may be rotated."""
-    least_prior = lexicon.line_prior if least_prior is None else least_prior
-    chosen = np.flatnonzero(lexicon.words["prior"][words] >= least_prior)
+    chosen = voters(words, lexicon, least_prior)
     frames, words = frames.take(chosen), words[chosen]
     known, scales = lexicon.words[words], frames.scales
     down = np.column_stack([-np.sin(frames.angles), np.cos(frames.angles)]) * scales[:, None]

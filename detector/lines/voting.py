@@ -20,19 +20,11 @@ _EDGE_GAIN = 2
 """k of the joint cost: a top or bottom word counts as this many middle words."""
 _REACH = 120.0
 """How far a line may run from its first sample. It keeps the work linear on a long image."""
-
-
-class Settings(NamedTuple):
-    threshold: float = 0.6
-    """Greatest distance of an inlier from its line; halved after the first fit."""
-    group_gap: float = 1.0
-    word_gap: float = 1.6
-    end_margin: float = 0.2
-    stiffness: float = 2.0
-    """Pulls a slope towards the words' own direction, which is all that a short word has."""
-
-
-SETTINGS = Settings()
+_THRESHOLD = 0.6
+"""Greatest distance of an inlier from its line; halved after the first fit."""
+_GROUP_GAP, _WORD_GAP, _END_MARGIN = 1.0, 1.6, 0.2
+_STIFFNESS = 2.0
+"""Pulls a slope towards the words' own direction, which is all that a short word has."""
 
 
 class Candidate(NamedTuple):
@@ -55,7 +47,7 @@ class _Neighbourhood(NamedTuple):
 
 
 @compiled
-def _fit(near: _Neighbourhood, samples: Array, settings: Settings) -> Array:
+def _fit(near: _Neighbourhood, samples: Array) -> Array:
     """The least-squares intercept and slope of the top line, and of the bottom line."""
     lines = np.empty((2, 2))
     for side in range(2):
@@ -67,7 +59,7 @@ def _fit(near: _Neighbourhood, samples: Array, settings: Settings) -> Array:
                 along, edge = near.along[i], near.edges[i, side]
                 n, x, xx = n + weight, x + weight * along, xx + weight * along**2
                 y, xy = y + weight * edge, xy + weight * along * edge
-        slope = (xy - x * y / n) / (xx - x * x / n + settings.stiffness)
+        slope = (xy - x * y / n) / (xx - x * x / n + _STIFFNESS)
         lines[side, 0], lines[side, 1] = (y - slope * x) / n, slope
     return lines
 
@@ -83,19 +75,19 @@ def _inliers(near: _Neighbourhood, lines: Array, threshold: float) -> Array:
 
 
 @compiled
-def _connected(near: _Neighbourhood, inliers: Array, settings: Settings) -> Array:
+def _connected(near: _Neighbourhood, inliers: Array) -> Array:
     """The group of inliers round the seed, joined to like groups across word gaps."""
     chosen, group = np.flatnonzero(inliers), np.zeros_like(inliers)
     along = near.along[chosen]
     centre = np.argmin(np.abs(along)) if len(along) else 0
     first, start, last_count, last_density = 0, 0, 0, 1.0
     for end in range(1, len(along) + 1):
-        if end < len(along) and along[end] - along[end - 1] <= settings.group_gap:
+        if end < len(along) and along[end] - along[end - 1] <= _GROUP_GAP:
             continue
         count = end - start
         density = count / (along[end - 1] - along[start] + 0.5)
         alike = min(count, last_count) >= 3 and 1 / 3 < density / last_density < 3
-        if not (alike and along[start] - along[start - 1] < settings.word_gap):
+        if not (alike and along[start] - along[start - 1] < _WORD_GAP):
             if start > centre:
                 break
             first = start
@@ -112,15 +104,13 @@ def _cost(near: _Neighbourhood, inliers: Array) -> float:
 
 
 @compiled
-def _better(
-    near: _Neighbourhood, best: Array, samples: Array, threshold: float, settings: Settings
-) -> Array:
-    found = _connected(near, _inliers(near, _fit(near, samples, settings), threshold), settings)
+def _better(near: _Neighbourhood, best: Array, samples: Array, threshold: float) -> Array:
+    found = _connected(near, _inliers(near, _fit(near, samples), threshold))
     return found if _cost(near, found) > _cost(near, best) else best
 
 
 @compiled
-def _hypothesis(near: _Neighbourhood, seed: int, settings: Settings) -> Array:
+def _hypothesis(near: _Neighbourhood, seed: int) -> Array:
     # NAPSAC: the second sample comes from a rectangle round the first.
     middles = (near.edges[:, 0] + near.edges[:, 1]) / 2
     close = np.flatnonzero((np.abs(near.along) < 4) & (np.abs(middles) < 0.7))
@@ -128,15 +118,15 @@ def _hypothesis(near: _Neighbourhood, seed: int, settings: Settings) -> Array:
     for _ in range(_DRAWS):
         pair = nothing.copy()
         pair[seed] = pair[close[np.random.randint(len(close))]] = True  # noqa: NPY002
-        rough = _better(near, rough, pair, settings.threshold, settings)
+        rough = _better(near, rough, pair, _THRESHOLD)
     # Local optimisation. A long line is reached in steps, as each fit finds more of it.
-    tight = settings.threshold / 2
-    inliers = _better(near, nothing, rough, tight, settings)
+    tight = _THRESHOLD / 2
+    inliers = _better(near, nothing, rough, tight)
     while inliers.sum() > 2:
-        best = _better(near, inliers, inliers, tight, settings)
+        best = _better(near, inliers, inliers, tight)
         for _ in range(_RESAMPLINGS - 1):
             samples = inliers & (np.random.random(len(inliers)) < 0.6)  # noqa: NPY002
-            best = _better(near, best, samples, tight, settings)
+            best = _better(near, best, samples, tight)
         if _cost(near, best) <= _cost(near, inliers):
             break
         inliers = best
@@ -146,13 +136,7 @@ def _hypothesis(near: _Neighbourhood, seed: int, settings: Settings) -> Array:
 @compiled
 def _members(table: Array, seed: int, first: int, last: int) -> tuple[Array, Array]:
     """Which rows of x, y, height and direction could join a seed; their along, top and bottom."""
-    x, y, unit, cos, sin = (
-        table[seed, 0],
-        table[seed, 1],
-        table[seed, 2],
-        table[seed, 3],
-        table[seed, 4],
-    )
+    x, y, unit, cos, sin = table[seed]
     members, places, count = np.empty(last - first, np.int64), np.empty((last - first, 3)), 0
     for i in range(first, last):
         dx, dy, height = (table[i, 0] - x) / unit, (table[i, 1] - y) / unit, table[i, 2] / unit
@@ -168,7 +152,7 @@ def _members(table: Array, seed: int, first: int, last: int) -> tuple[Array, Arr
 
 @compiled
 def _line(
-    table: Array, predicts: Array, weights: Array, span: tuple[int, int, int], settings: Settings
+    table: Array, predicts: Array, weights: Array, span: tuple[int, int, int]
 ) -> tuple[Array, Array, float, float, float]:
     """A seed's inliers, their two lines, where they start and end, and their cost."""
     seed, first, last = span
@@ -176,24 +160,18 @@ def _line(
     members, places = _members(table, seed, first, last)
     own = weights[members]
     near = _Neighbourhood(places[:, 0], places[:, 1:], predicts[members], own[:, 0], own[:, 1])
-    inliers = _hypothesis(near, int(np.argmax(members == seed)), settings)
+    inliers = _hypothesis(near, int(np.argmax(members == seed)))
     along = near.along[inliers] if inliers.any() else np.zeros(1)
-    return (
-        members[inliers],
-        _fit(near, inliers, settings),
-        along[0],
-        along[-1],
-        _cost(near, inliers),
-    )
+    return members[inliers], _fit(near, inliers), along[0], along[-1], _cost(near, inliers)
 
 
-def _box(seed: Array, lines: Array, first: float, last: float, margin: float) -> Rectangle:
+def _box(seed: Array, lines: Array, first: float, last: float) -> Rectangle:
     x, y, unit, cos, sin = seed.tolist()
     (top, top_slope), (bottom, bottom_slope) = lines.tolist()
     middle, tilt = (first + last) / 2, math.atan((top_slope + bottom_slope) / 2)
     top, bottom = top + top_slope * middle, bottom + bottom_slope * middle
     centre = complex(x, y) + unit * complex(middle, (top + bottom) / 2) * complex(cos, sin)
-    length = (last - first) / math.cos(tilt) + 2 * margin
+    length = (last - first) / math.cos(tilt) + 2 * _END_MARGIN
     height = max(0.1, bottom - top) * math.cos(tilt)
     return Rectangle(
         centre.real, centre.imag, length * unit, height * unit, math.atan2(sin, cos) + tilt
@@ -220,10 +198,10 @@ def vote(estimates: Estimates) -> list[Candidate]:
         if explained[seed]:
             continue
         span = seed, firsts[seed], lasts[seed]
-        inliers, lines, first, last, cost = _line(table, predicts, weights, span, SETTINGS)
+        inliers, lines, first, last, cost = _line(table, predicts, weights, span)
         if len(inliers):
             explained[inliers] = True
-            box = _box(table[seed], lines, first, last, SETTINGS.end_margin)
+            box = _box(table[seed], lines, first, last)
             divergence = abs(math.atan(lines[0, 1]) - math.atan(lines[1, 1]))
             candidates.append(Candidate(box, order[inliers], cost, divergence))
     return sorted(candidates, key=lambda candidate: -candidate.cost)
