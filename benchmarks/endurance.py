@@ -92,7 +92,7 @@ def _hits(folder: Path) -> list[dict]:
 def kills(folder: Path, count: int) -> None:
     """Commits are made 30 times as often as usual, so that many kills land inside one."""
     source, rng = crops(folder) / "010", random.Random(0)
-    _job(source, folder / "unbroken", 2)
+    seconds, _ = _job(source, folder / "unbroken", 2)
     expected, index, killed, finished = _hits(folder / "unbroken"), folder / "killed", 0, 0
     eager = "import indexer.job.progress as p, textuality.cli as c; "
     eager += "p.FIRST_COMMIT_SECONDS = p.COMMIT_SECONDS = 0.1; c.main()"
@@ -106,7 +106,7 @@ def kills(folder: Path, count: int) -> None:
                 stderr=subprocess.DEVNULL,
             )
             try:
-                assert job.wait(rng.uniform(0.2, 2.0)) == 0
+                assert job.wait(rng.uniform(0.1, 0.8) * seconds) == 0
                 break
             except subprocess.TimeoutExpired:
                 job.kill()
