@@ -22,9 +22,9 @@ class NotReadyError(TextualityError):
 
 
 def missing_extra(purpose: str, extra: str) -> TextualityError:
-    return TextualityError(
-        f"{purpose} needs the {extra} extra: run pip install '.[{extra}]' in Textuality's folder."
-    )
+    """pip adds an extra to the copy that is installed, wherever that came from."""
+    command = f"pip install 'textuality[{extra}]'"
+    return TextualityError(f"{purpose} needs the {extra} extra: run `{command}`.")
 
 
 def cause(error: BaseException) -> str:

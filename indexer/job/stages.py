@@ -51,6 +51,8 @@ def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress
     before = stage_model(connection, stage.name)
     if before is None and not stage.requested:
         return
+    progress.step, progress.total = stage.name, None
+    progress.done = progress.discovered = 0
     if (own := stage.prepare(writer, workers, before)) != before:
         connection.execute(results.delete().where(results.c.stage == stage.name))
         connection.execute(stages.delete().where(stages.c.name == stage.name))
@@ -58,7 +60,6 @@ def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress
     done = sql.exists().where(results.c.image_id == images.c.id, results.c.stage == stage.name)
     least = stage.least_score(Lexicon.load(store.models / writer.model))
     todo = RECORDS.where(images.c.state == State.DONE, images.c.score >= least, ~done)
-    progress.step, progress.done, progress.discovered = stage.name, 0, 0
     progress.total = connection.scalar(sql.select(sql.func.count()).select_from(todo.subquery()))
     progress.stages[stage.name] = 0
     ids: dict[Part, int] = {}

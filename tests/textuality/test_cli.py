@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.common import COMMAND
-from tests.helpers import SAMPLES, TEXT_FREE, cli, copy_samples, rows, sign
+from tests.helpers import ROOT, SAMPLES, TEXT_FREE, cli, copy_samples, rows, sign
 
 
 @pytest.fixture
@@ -39,6 +39,10 @@ def test_what_is_missing_gets_one_line_and_nothing_is_created(tmp_path, command)
     done = cli(*command.split(), check=False, cwd=tmp_path)
     assert (done.returncode, done.stderr.count("\n"), done.stdout) == (1, 1, "")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_version_is_the_changelogs_newest():
+    assert f"# Changelog\n\n## {cli('--version').stdout}" in (ROOT / "CHANGELOG.md").read_text()
 
 
 def test_a_broken_image_is_counted_and_listed(tmp_path):
@@ -145,6 +149,6 @@ def test_a_missing_extra_names_the_command(tmp_path):
     code = "import sys, textuality.cli; sys.modules['distributed'] = None; textuality.cli.main()"
     command = [sys.executable, "-c", code, "index", SAMPLES, "--cluster", "tcp://127.0.0.1:1"]
     assert (
-        "pip install '.[cluster]'"
+        "pip install 'textuality[cluster]'"
         in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
     )

@@ -30,7 +30,8 @@ def find_sources(names: list[str] | None, folder: Path) -> list["Source"]:
 def _summary(progress: "Progress") -> str:
     seconds = time.monotonic() - progress.began
     counts = {name: getattr(progress, name) for name in ("unchanged", "moved", "removed")}
-    counts |= {"skipped (not images)": progress.skipped, **progress.stages}
+    counts |= {"skipped (not images)": progress.skipped}
+    counts |= {"read": progress.stages.get("read"), "ready to spot": progress.stages.get("spot")}
     others = "".join(f", {count:,} {name}" for name, count in counts.items() if count)
     hint = " `textuality status --failed` gives the causes." if progress.failed else ""
     main = f"{progress.indexed:,} indexed, {progress.failed:,} failed"

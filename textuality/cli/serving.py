@@ -26,7 +26,7 @@ def serve(
     max_upload: Annotated[int, setting("max-upload", "The largest upload, in MiB.", min=1)] = 256,
     create: Annotated[bool, setting("create", "Start an empty index if there is none.")] = False,
 ) -> None:
-    """Serve an index and its web page, and index the sources in the background."""
+    """Serve an index and its web page. Sources are indexed in the background."""
     from indexer.job.progress import Progress
     from indexer.job.run import check_model
     from indexer.job.workers import LocalWorkers
