@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 
 DATA = Path(os.environ.get("TEXTUALITY_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PHOTOS = DATA / "photos" / "images"
@@ -45,12 +46,30 @@ def run(*arguments: object) -> float:
     return time.perf_counter() - began
 
 
+def resident(process: psutil.Process) -> int:
+    try:
+        members = [process, *process.children(recursive=True)]
+        return sum(member.memory_info().rss for member in members)
+    except psutil.NoSuchProcess:
+        return 0
+
+
+def measured(*arguments: object) -> tuple[float, int]:
+    """The seconds of a whole command, and the peak memory of all its processes."""
+    began, peak = time.perf_counter(), 0
+    job = psutil.Popen(
+        [*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    while job.poll() is None:
+        peak = max(peak, resident(job))
+        time.sleep(0.1)
+    assert job.returncode == 0
+    return time.perf_counter() - began, peak
+
+
 def report(name: str, value: float, unit: str = "") -> None:
     decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 3
-    print(
-        f"{name:<66} {value:>10,.{decimals}f} {unit}",
-        flush=True,
-    )
+    print(f"{name:<66} {value:>10,.{decimals}f} {unit}", flush=True)
 
 
 def milliseconds(action: Callable[[], object], times: int = 9, quantile: float = 0.5) -> float:

@@ -15,7 +15,7 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.common import COMMAND, DATA, PHOTOS, report, run, serving
+from benchmarks.common import COMMAND, DATA, PHOTOS, measured, report, resident, run, serving
 from indexer.job.workers import LocalWorkers
 from textuality import Index, TextualityError
 
@@ -46,27 +46,9 @@ def crops(folder: Path) -> Path:
     return target
 
 
-def resident(process: psutil.Process) -> int:
-    try:
-        return sum(
-            member.memory_info().rss for member in [process, *process.children(recursive=True)]
-        )
-    except psutil.NoSuchProcess:
-        return 0
-
-
 def _job(source: Path, index: Path, workers: int) -> tuple[float, int]:
     shutil.rmtree(index, ignore_errors=True)
-    began, peak = time.perf_counter(), 0
-    job = psutil.Popen(
-        [*COMMAND, "index", source, "--index", index, "--workers", str(workers)],
-        stderr=subprocess.DEVNULL,
-    )
-    while job.poll() is None:
-        peak = max(peak, resident(job))
-        time.sleep(0.1)
-    assert job.returncode == 0
-    return time.perf_counter() - began, peak
+    return measured("index", source, "--index", index, "--workers", workers)
 
 
 def files(folder: Path) -> None:

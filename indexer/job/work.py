@@ -1,7 +1,9 @@
 """What a worker does with a part of a file. Heavy imports wait, so the job itself starts fast."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from detector.errors import ImageError, TextualityError, cause
@@ -10,6 +12,7 @@ from indexer.sources import locations, parts
 from indexer.sources.parts import Part
 
 if TYPE_CHECKING:
+    from detector.reading.document import Document
     from detector.reading.inputs import ImageLike
     from detector.reading.picture import Picture
 
@@ -48,14 +51,40 @@ class Outcome(NamedTuple, Generic[T]):
         return cls(part, [Page(part._replace(page=part.page or 1), 1, Failure.of(error))], [])
 
 
-def examine(look: Callable[["Picture"], T], part: Part) -> Outcome[T]:
-    from detector.reading.document import open_document
+class _Desk(threading.local):
+    """The last document of several pages stays open, as opening it takes time for each of them."""
 
+    def __init__(self) -> None:
+        self._open: dict[Part, Document] = {}
+        self._closing = ExitStack()
+
+    @contextmanager
+    def document(self, part: Part) -> Iterator["Document"]:
+        from detector.reading.document import open_document
+
+        if (file := part._replace(page=0)) not in self._open:
+            self._clear()
+            self._open[file] = self._closing.enter_context(open_document(parts.content(part)))
+        try:
+            yield self._open[file]
+        finally:
+            if self._open[file].page_count == 1:
+                self._clear()
+
+    def _clear(self) -> None:
+        self._open.clear()
+        self._closing.close()
+
+
+_desk = _Desk()
+
+
+def examine(look: Callable[["Picture"], T], part: Part) -> Outcome[T]:
     try:
         checksum = 0 if part.member or part.page else locations.checksum(part.location)
         if not part.member and parts.archive_kind(part.location):
             return Outcome(part, [], *parts.members(part, renew_deadline), checksum)
-        with open_document(parts.content(part)) as document:
+        with _desk.document(part) as document:
             numbers = [part.page] if part.page else range(1, document.page_count + 1)
             pages = []
             for number in numbers[:_PAGES_AT_ONCE]:

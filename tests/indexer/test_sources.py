@@ -11,7 +11,7 @@ from moto.server import ThreadedMotoServer
 
 from benchmarks.common import serving
 from indexer.sources.listing import Found, Source
-from tests.helpers import SAMPLES, cli, copy_samples, free_port, rows, stems
+from tests.helpers import SAMPLES, cli, copy_samples, free_port, rows, sign, stems
 from textuality import TextualityError
 
 MEME, CAT = ((SAMPLES / name).read_bytes() for name in ("meme.jpg", "cat.jpg"))
@@ -131,6 +131,25 @@ def test_urls_and_an_error_that_passes(index, tmp_path):
         assert index.add().indexed == 1
         server.shutdown()
     assert ([hit["uri"] for hit in index.search()], list(index.failures())) == (urls[1:], [])
+
+
+def test_a_long_document_is_not_fetched_again_for_each_page(index, tmp_path):
+    pages = [sign("" if number % 7 else "Chapter") for number in range(1, 41)]
+    pages[0].save(tmp_path / "book.tif", save_all=True, append_images=pages[1:])
+    fetches = []
+
+    class Counting(http.server.SimpleHTTPRequestHandler):
+        def copyfile(self, *files):
+            fetches.append(self.path)
+            super().copyfile(*files)
+
+    handler = functools.partial(Counting, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        assert index.add(f"http://127.0.0.1:{server.server_port}/book.tif").indexed == 40
+        server.shutdown()
+    assert sorted(hit["page"] for hit in index.search(textuality=0.5)) == [7, 14, 21, 28, 35]
+    assert len(fetches) == 1
 
 
 @pytest.fixture
