@@ -21,7 +21,7 @@ def figures(folder: Path) -> dict[str, tuple[float, float]]:
         "AP of words=N": (live, precision - 0.08),
     }
     for name, images in coverage.REAL.items():
-        found[f"textuality of 0.5 or more, {name}"] = coverage.covered(DATA / images), 0.92
+        found[f"textuality of 0.5 or more, {name}"] = coverage.covered(DATA / images), 0.93
     for method, name, floor in (
         ("best", "td500", 0.86),
         ("best", "icdar2013", 0.86),

@@ -16,7 +16,8 @@ from detector.errors import TextualityError
 FORMAT = 1
 SHIPPED_MODEL = Path(__file__).parent / "shipped"
 SETTINGS_FILE, WORDS_FILE = "model.json", "words.npy"
-VOCABULARY_FILE, NETWORK_FILE = "vocabulary.faiss", "network.onnx"
+VOCABULARY_FILE = "vocabulary.faiss"
+NETWORK_FILES = FIRST_NETWORK_FILE, CLOSER_NETWORK_FILE = "network.onnx", "closer.onnx"
 LIKENESS_VOCABULARY_FILE, LIKENESS_IDF_FILE = "likeness.faiss", "likeness-idf.npy"
 
 WORD = np.dtype(
@@ -49,8 +50,7 @@ class Lexicon:
     """Words are numbered by falling prior, so the N most textual are those below N.
 
     A learned word mostly says how surely a cell is text, and little of which text. So that front
-    end has a second, finer vocabulary of appearance alone: the likeness words. The index keeps
-    them after the textual ones.
+    end has likeness words too, which the index keeps after the textual ones.
     """
 
     words: Array
@@ -76,7 +76,7 @@ class Lexicon:
     def bag(self, words: Array, likeness_words: Array | None = None) -> Bag:
         words = words[words < self.textual_count]
         if likeness_words is not None:
-            words = np.append(words, likeness_words[likeness_words >= 0] + self.textual_count)
+            words = np.append(words, likeness_words + self.textual_count)
         distinct, counts = np.unique(words, return_counts=True)
         return Bag(distinct.astype(np.uint16), np.minimum(counts, MAX_COUNT).astype(np.uint8))
 
@@ -124,7 +124,7 @@ class Lexicon:
 def model_files(folder: Path) -> list[Path]:
     learned = Lexicon.load(folder).features == "learned"
     names = [SETTINGS_FILE, WORDS_FILE, LIKENESS_IDF_FILE, VOCABULARY_FILE]
-    names += [NETWORK_FILE, LIKENESS_VOCABULARY_FILE] * learned
+    names += [*NETWORK_FILES, LIKENESS_VOCABULARY_FILE] * learned
     return [folder / name for name in names]
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from detector.arrays import Array
 from detector.features.base import Frames, open_front_end
 from detector.lexicon import LIKENESS_VOCABULARY_FILE, SHIPPED_MODEL, VOCABULARY_FILE, Lexicon
+from detector.likeness import likeness_words, palette_words
 from detector.lines.estimates import covered_share, point_estimates
 from detector.reading.picture import Picture
 from detector.summary import Summary
-from detector.vocabulary import Vocabulary, likeness_words
+from detector.vocabulary import Vocabulary
 
 
 class VisualWords(NamedTuple):
@@ -38,7 +39,9 @@ class Model:
     def summarise(self, picture: Picture) -> Summary:
         frames, descriptors = self._front_end.extract(picture)
         words = self._vocabulary.assign(descriptors)
-        likened = likeness_words(self._likeness, descriptors) if self._likeness else None
+        likened = None
+        if self._likeness:
+            likened = likeness_words(self._likeness, descriptors, palette_words(picture))
         bag = self.lexicon.bag(words, likened)
         estimates = point_estimates(frames, words, self.lexicon)
         area = covered_share(estimates, picture.width, picture.height)

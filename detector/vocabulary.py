@@ -10,7 +10,6 @@ import numpy as np
 from detector.arrays import Array
 
 _PROBES = 3
-_MOST_LIKENED = 1200
 
 
 class Vocabulary:
@@ -42,28 +41,13 @@ class Vocabulary:
         threads = faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(1)
         try:
-            words: Array = self._index.search(np.ascontiguousarray(descriptors, np.float32), count)[
-                1
-            ]
+            _, words = self._index.search(np.ascontiguousarray(descriptors, np.float32), count)
         finally:
             faiss.omp_set_num_threads(threads)
-        return words
+        return np.asarray(words)
 
     def assign(self, descriptors: Array) -> Array:
         return self.nearest(descriptors, 1)[:, 0]
-
-
-def likeness_words(vocabulary: Vocabulary, descriptors: Array) -> Array:
-    """Two for each cell, since a copy's cell often falls just across a word's border."""
-    some = descriptors[:: len(descriptors) // _MOST_LIKENED + 1]
-    return vocabulary.nearest(appearance_of(some), 2).ravel()
-
-
-def appearance_of(descriptors: Array) -> Array:
-    """Learned descriptors without their last part, the confidence."""
-    appearance = descriptors.copy()
-    appearance[:, -1] = 0
-    return appearance
 
 
 def learn_centroids(descriptors: Array, size: int, seed: int) -> tuple[Array, Array]:

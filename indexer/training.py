@@ -10,7 +10,7 @@ from pathlib import Path
 
 from detector.errors import TextualityError
 from detector.features.base import FrontEnd, open_front_end
-from detector.lexicon import NETWORK_FILE, SHIPPED_MODEL
+from detector.lexicon import SHIPPED_MODEL
 from detector.reading.picture import Picture
 from detector.training.observation import Observation, observe
 from detector.training.teacher import Teacher
@@ -108,5 +108,5 @@ def train_words(
     validation = observations[::_VALIDATION_EVERY]
     del observations[::_VALIDATION_EVERY]
     trained = learn_words(observations, validation, features)
-    trained.save(output, SHIPPED_MODEL / NETWORK_FILE)
+    trained.save(output, SHIPPED_MODEL)
     return trained

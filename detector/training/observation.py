@@ -6,6 +6,7 @@ import numpy as np
 
 from detector.arrays import Array
 from detector.features.base import FrontEnd
+from detector.likeness import palette_words
 from detector.reading.picture import Picture
 from detector.training.teacher import shows_text
 from detector.training.truth import Region
@@ -19,6 +20,7 @@ class Observation(NamedTuple):
     geometry: Array
     """For features on text: log axes in text heights, then top and bottom in feature scales."""
     shows_text: bool | None
+    palette: Array
 
 
 def observe(
@@ -44,5 +46,9 @@ def observe(
         geometry[inside, :2] = np.log(frames.axes[inside] / height)
         geometry[inside, 2:] = (np.array([-height, height]) / 2 - down) / scales[inside, None]
     return Observation(
-        descriptors.astype(np.float16), marks, geometry[marks == TEXT], shows_text(regions)
+        descriptors.astype(np.float16),
+        marks,
+        geometry[marks == TEXT],
+        shows_text(regions),
+        palette_words(picture),
     )

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from detector.arrays import Pixels
+from detector.features.first_look import SHORT_SIDE
 from detector.reading.picture import Picture
 from detector.training.truth import Region
 
@@ -43,7 +44,8 @@ class Teacher:
     def label_picture(self, picture: Picture) -> list[Region]:
         """With the detail that the front end sees, which for a long image is more than usual."""
         short, long = sorted((picture.width, picture.height))
-        pixels = picture.fitted(side := max(LONG_SIDE, min(_LONGEST_SIDE, long * 576 // short)))
+        side = max(LONG_SIDE, min(_LONGEST_SIDE, long * SHORT_SIDE // short))
+        pixels = picture.fitted(side)
         scale = picture.width / pixels.shape[1]
         return [replace(r, polygon=r.polygon * scale) for r in self.label(pixels, side)]
 

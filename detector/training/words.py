@@ -12,15 +12,16 @@ from detector.errors import TextualityError
 from detector.lexicon import (
     LIKENESS_VOCABULARY_FILE,
     MAX_TEXTUAL_WORDS,
-    NETWORK_FILE,
+    NETWORK_FILES,
     VOCABULARY_FILE,
     WORD,
     Lexicon,
 )
+from detector.likeness import PALETTE_WEIGHT, PALETTE_WORDS, appearance_of, likeness_words
 from detector.training.observation import BACKGROUND, TEXT, UNKNOWN, Observation
 from detector.training.ranking import tuned
 from detector.training.word_geometry import characteristic
-from detector.vocabulary import Vocabulary, appearance_of, learn_centroids, likeness_words
+from detector.vocabulary import Vocabulary, learn_centroids
 
 _SAMPLES_PER_WORD = 24
 _NEIGHBOURS = 12
@@ -48,7 +49,7 @@ class Trained(NamedTuple):
     likeness: Vocabulary | None
     validation_precision: float
 
-    def save(self, folder: Path, network: Path) -> None:
+    def save(self, folder: Path, networks: Path) -> None:
         """Write beside `folder` first, so that a failure leaves an earlier model whole."""
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as name:
@@ -56,7 +57,8 @@ class Trained(NamedTuple):
             self.vocabulary.save(draft / VOCABULARY_FILE)
             if self.likeness:
                 self.likeness.save(draft / LIKENESS_VOCABULARY_FILE)
-                shutil.copyfile(network, draft / NETWORK_FILE)
+                for file in NETWORK_FILES:
+                    shutil.copyfile(networks / file, draft / file)
             for path in list(draft.iterdir()):
                 path.replace(folder / path.name)
 
@@ -75,9 +77,7 @@ def _sample(observations: list[Observation], most_words: int, seed: int) -> Arra
 
 
 def _idf(images: list[Array], size: int) -> Array:
-    holders = np.bincount(
-        np.concatenate([np.unique(words[words >= 0]) for words in images]), minlength=size
-    )
+    holders = np.bincount(np.concatenate([np.unique(words) for words in images]), minlength=size)
     return np.asarray(np.log((len(images) + 1) / (holders + 0.5)), np.float32)
 
 
@@ -89,9 +89,10 @@ def _likeness(
     sample = appearance_of(_sample(observations, most_words // 2, seed))
     coarse, centroids = learn_centroids(sample, min(most_words, len(sample) // 8 + 1), seed)
     vocabulary = Vocabulary.of_centroids(coarse, centroids)
-    return vocabulary, _idf(
-        [likeness_words(vocabulary, o.descriptors) for o in observations], len(centroids)
-    )
+    images = [likeness_words(vocabulary, o.descriptors, o.palette) for o in observations]
+    idf = _idf(images, PALETTE_WORDS + len(centroids))
+    idf[:PALETTE_WORDS] *= PALETTE_WEIGHT
+    return vocabulary, idf
 
 
 def _statistics(

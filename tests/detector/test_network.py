@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from detector.lexicon import FIRST_NETWORK_FILE, NETWORK_FILES, SHIPPED_MODEL
 from detector.runtime import Network
+from detector.training.network.corpus import Photo
+from detector.training.network.review import reviewed
 from detector.training.truth import Region
-from tests.helpers import SAMPLES, need, write
+from tests.helpers import SAMPLES, iou, need, write
 
 
 @pytest.fixture
@@ -16,8 +19,9 @@ def torch():
     return importlib.import_module("torch")
 
 
-def test_the_8_bit_graph_follows_the_network(torch, tmp_path):
-    from detector.training.network.architecture import DescriptorNetwork
+@pytest.mark.parametrize("kind", ["DescriptorNetwork", "CloserNetwork"])
+def test_the_8_bit_graph_follows_the_network(torch, tmp_path, kind):
+    from detector.training.network import architecture
     from detector.training.network.export import export
 
     torch.manual_seed(0)
@@ -27,7 +31,7 @@ def test_the_8_bit_graph_follows_the_network(torch, tmp_path):
             for name in ("meme.jpg", "menu.jpg")
         ]
     )
-    network = DescriptorNetwork()
+    network = getattr(architecture, kind)()
     for _ in range(30):
         network(torch.from_numpy(pixels))
     export(network, pixels, tmp_path / "network.onnx")
@@ -36,31 +40,46 @@ def test_the_8_bit_graph_follows_the_network(torch, tmp_path):
     assert errors.std() < 0.1 * expected.std(axis=(0, 1, 2)).mean()
 
 
+def test_text_that_the_teacher_missed_is_marked_to_be_ignored():
+    image = Image.open(SAMPLES / "coffee.jpg")
+    known = Region(write(image, "Morning coffee", (30, 30), fill="white"))
+    plain = Photo(SAMPLES, "plain", np.array(image), [known], True)
+    missed = write(image, "Sugar", (60, 300), fill="white")
+    photos = [plain, Photo(SAMPLES, "text", np.array(image), [known], True)]
+    same, revised = reviewed(photos, SHIPPED_MODEL / FIRST_NETWORK_FILE)
+    assert len(same.regions) == 1
+    assert [region.ignore for region in revised.regions] == [False, True]
+    assert iou(revised.regions[1].polygon, missed) > 0.4
+
+
 def test_a_resumed_training_equals_an_unbroken_one(torch, tmp_path, monkeypatch):
     need(shutil.which("fc-list"), "fontconfig")
-    from detector.training.network import crops, fit
-    from detector.training.network.corpus import Photo
+    from detector.training.network import __main__ as retraining
+    from detector.training.network import closer_course, crops, first_course, fit
 
     monkeypatch.setattr(crops, "_SCRIPT_SHARES", {"latin": 1})
+    monkeypatch.setattr(crops, "_TYPESET_BLOCKS", 3)
     monkeypatch.setattr(fit, "ROUND", 2)
-    monkeypatch.setattr(fit, "_MINED_PHOTOS", 2)
+    monkeypatch.setattr(first_course, "_MINED_PHOTOS", 2)
+    monkeypatch.setattr(retraining, "PHASES", [p._replace(steps=4) for p in retraining.PHASES])
+    for name, value in {"STEPS": 4, "BATCH": 8, "_MINED_PLACES": 8}.items():
+        monkeypatch.setattr(closer_course, name, value)
     image = Image.open(SAMPLES / "coffee.jpg")
     photos = [Photo(SAMPLES, "plain", np.array(image), [], True)]
     regions = [Region(write(image, "Morning coffee", (30, 30), fill="white"))]
     photos += [Photo(SAMPLES, "text", np.array(image), regions, kind) for kind in (True, False)]
 
     def train(name):
-        (tmp_path / name).mkdir(exist_ok=True)
-        phases = tuple(phase._replace(steps=4) for phase in fit.PHASES)
-        return fit.fit(
-            crops.CropSampler(photos, 0, 9), tmp_path / name, 0, False, phases
-        ).state_dict()
+        (work := tmp_path / name).mkdir(exist_ok=True)
+        retraining.train_first(photos, work, 0, False)
+        retraining.train_closer(photos, work, 0, False)
+        return [(work / file).read_bytes() for file in NETWORK_FILES]
 
-    whole, mine = train("whole"), fit._mine
-    monkeypatch.setattr(
-        fit, "_mine", lambda *a: 1 / 0 if (tmp_path / "broken/phase2.pt").exists() else mine(*a)
-    )
-    with pytest.raises(ZeroDivisionError):
-        train("broken")
-    monkeypatch.setattr(fit, "_mine", mine)
-    assert all(torch.equal(whole[name], value) for name, value in train("broken").items())
+    whole, save = train("whole"), torch.save
+    for checkpoint in ("phase2.pt", "closer.pt"):
+        begun = (tmp_path / "broken" / checkpoint).exists
+        with monkeypatch.context() as patch:
+            patch.setattr(torch, "save", lambda *a, begun=begun: 1 / 0 if begun() else save(*a))
+            with pytest.raises(ZeroDivisionError):
+                train("broken")
+    assert train("broken") == whole

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from indexer.sources import locations
-from tests.helpers import SAMPLES, TEXT_FREE, copy_samples, sign, stems
+from tests.helpers import SAMPLES, TEXT_FREE, copy_samples, sign, stems, write
 from textuality import NotFoundError, TextualityError
 
 
@@ -36,14 +36,33 @@ def test_text_ranks_first_and_everything_is_listed(index):
     assert set(stems(index.search(limit=11, words=2600))).isdisjoint(TEXT_FREE)
 
 
-def test_like_finds_a_cropped_and_rescaled_copy(index, tmp_path):
-    Image.open(SAMPLES / "screenshot.png").convert("RGB").crop((13, 41, 560, 390)).resize(
-        (440, 281)
-    ).save(tmp_path / "copy.jpg", quality=60)
+@pytest.mark.parametrize("name", ["screenshot.png", "cat.jpg"])
+def test_like_finds_a_cropped_and_rescaled_copy(index, tmp_path, name):
+    image = Image.open(SAMPLES / name).convert("RGB")
+    image = image.crop((13, 41, 0.9 * image.width, 0.95 * image.height))
+    image.resize((image.width * 4 // 5, image.height * 4 // 5)).save(
+        tmp_path / "copy.jpg", quality=60
+    )
     index.add(SAMPLES, tmp_path / "copy.jpg")
-    assert stems(index.search(like=ids(index)["copy"], limit=2)) == ["copy", "screenshot"]
+    assert stems(index.search(like=ids(index)["copy"], limit=2)) == ["copy", name[:-4]]
     with pytest.raises(NotFoundError):
         index.search(like=999)
+
+
+def test_like_puts_the_same_text_before_the_same_colours(index, tmp_path):
+    texts = (
+        ["Harbour Street Market", "Fresh fish daily from 7"],
+        ["Quiet zone 24h", "No exit by lift"],
+    )
+    pictures = {"query": ("grass", 0), "text": ("coffee", 0), "colours": ("grass", 1)}
+    for name, (ground, text) in pictures.items():
+        image = Image.open(SAMPLES / f"{ground}.jpg").convert("RGB").resize((512, 384))
+        image.paste("white", (40, 60, 420, 170))
+        for row, line in enumerate(texts[text]):
+            write(image, line, (53 + len(name), 70 + 45 * row))
+        image.save(tmp_path / f"{name}.jpg")
+    index.add(*(tmp_path / f"{name}.jpg" for name in pictures))
+    assert stems(index.search(like=ids(index)["query"])) == list(pictures)
 
 
 def test_a_rerun_does_only_what_changed(index, photos):

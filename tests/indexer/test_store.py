@@ -51,6 +51,11 @@ def test_an_index_of_format_1_opens_whole(tmp_path):
         assert [failure["error"] for failure in index.failures()] == ["the file is empty"]
         spot = index.spot_image(SAMPLES / "street-sign.jpg", limit=1)
         assert spot[0]["id"] in {hit["id"] for hit in index.search()}
+        model = index.status()["model"]
+        index.add(SAMPLES / "screenshot.png", SAMPLES / "grass.jpg")
+        assert index.status()["model"] == model
+        ranked = stems(index.search())
+        assert ranked.index("screenshot") < ranked.index("grass")
 
 
 @pytest.mark.parametrize("newer", ["folder", "catalog"])

@@ -14,7 +14,7 @@ from textuality import NotReadyError, TextualityError
 
 
 def test_reading_can_be_added_and_then_keeps_up(index, tmp_path):
-    folder = copy_samples(tmp_path / "photos", "meme", "cat", "menu", "japanese-sign")
+    folder = copy_samples(tmp_path / "photos", "meme", "grass", "menu", "japanese-sign")
     index.add(folder)
     with pytest.raises(NotReadyError, match="never read"):
         index.search("fridge")

@@ -1,4 +1,4 @@
-"""Retrain the shipped model. A rerun resumes the labelling and the network where they stopped."""
+"""Retrain the shipped model. A rerun resumes the labelling and the networks where they stopped."""
 
 import logging
 import random
@@ -11,12 +11,16 @@ import torch
 import typer
 
 from detector.features.learned import Learned
-from detector.lexicon import NETWORK_FILE, SHIPPED_MODEL
+from detector.lexicon import CLOSER_NETWORK_FILE, FIRST_NETWORK_FILE, SHIPPED_MODEL
 from detector.reading.picture import Picture
 from detector.training.network import corpus
-from detector.training.network.crops import CropSampler
+from detector.training.network.architecture import CloserNetwork, DescriptorNetwork
+from detector.training.network.closer_course import CloserCourse
+from detector.training.network.crops import CropSampler, Place
 from detector.training.network.export import export
-from detector.training.network.fit import PHASES, fit
+from detector.training.network.first_course import PHASES, FirstCourse
+from detector.training.network.fit import fit
+from detector.training.network.review import reviewed
 from detector.training.observation import Observation, observe
 from detector.training.synthetic.scenes import SCENE_KINDS, scene
 from detector.training.synthetic.typeset import HANDWRITING, SCRIPTS
@@ -42,8 +46,30 @@ def _scenes(front_end: Learned, photos: list[corpus.Photo], seed: int) -> Iterat
         yield observe(front_end, Picture.of_pixels(pixels), regions)
 
 
-def words_for(network: Path, photos: list[corpus.Photo], seed: int) -> Trained:
-    front_end = Learned(network.parent)
+def train_first(photos: list[corpus.Photo], work: Path, seed: int, bfloat16: bool) -> None:
+    torch.manual_seed(seed)
+    network = DescriptorNetwork()
+    sampler = CropSampler([photo for photo in photos if not photo.held_out], seed)
+    mined: list[Place] = []
+    for number, phase in enumerate(PHASES, 1):
+        course, checkpoint = FirstCourse(sampler, phase), work / f"phase{number}.pt"
+        mined = fit(network, course, mined, checkpoint, f"{seed}/{number}", bfloat16)
+    sampler.rng.seed(seed)
+    export(network, sampler.batch(128, 192, PHASES[-1].mix, []).pixels, work / FIRST_NETWORK_FILE)
+
+
+def train_closer(photos: list[corpus.Photo], work: Path, seed: int, bfloat16: bool) -> None:
+    torch.manual_seed(seed)
+    network = CloserNetwork()
+    sampler = CropSampler([photo for photo in photos if not photo.held_out], seed)
+    course = CloserCourse(sampler, work / FIRST_NETWORK_FILE)
+    mined = fit(network, course, [], work / "closer.pt", f"{seed}/closer", bfloat16)
+    sampler.rng.seed(seed)
+    export(network, course.windows(512, mined)[0], work / CLOSER_NETWORK_FILE)
+
+
+def words_for(networks: Path, photos: list[corpus.Photo], seed: int) -> Trained:
+    front_end = Learned(networks)
     seen = [photo for photo in photos if not photo.held_out]
     unseen = [photo for photo in photos if photo.held_out]
     training, validation = (
@@ -67,12 +93,11 @@ def retrain(
     work.mkdir(parents=True, exist_ok=True)
     corpus.label(data, work / "labels.jsonl")
     photos = corpus.load(data, work / "labels.jsonl", exclude)
-    sampler = CropSampler([photo for photo in photos if not photo.held_out], seed)
-    network = fit(sampler, work, seed, bfloat16)
-    sampler.rng.seed(seed)
-    export(network, sampler.batch(128, 192, PHASES[-1].mix, []).pixels, work / NETWORK_FILE)
-    trained = words_for(work / NETWORK_FILE, photos, seed)
-    trained.save(output, work / NETWORK_FILE)
+    train_first(photos, work, seed, bfloat16)
+    photos = reviewed(photos, work / FIRST_NETWORK_FILE)
+    train_closer(photos, work, seed, bfloat16)
+    trained = words_for(work, photos, seed)
+    trained.save(output, work)
     _log.info("average precision on held-out photos: %.3f", trained.validation_precision)
 
 

@@ -1,4 +1,4 @@
-"""A small feature pyramid of plain convolutions, the kind that CPUs run near their peak."""
+"""Two small networks of plain convolutions, the kind that CPUs run near their peak."""
 
 from torch import Tensor, fx, nn
 from torch.nn import functional
@@ -62,4 +62,23 @@ class DescriptorNetwork(nn.Module):
         middle = middle + doubled(self.up16((coarse + self.mix32(coarse)).relu_()))
         middle = (middle + self.mix16(middle)).relu_()
         output: Tensor = self.head(self.fuse(fine + doubled(self.up8(middle))).relu_())
+        return output.float()
+
+
+class CloserNetwork(nn.Module):
+    """Windows of bytes in; at stride 16, logits whose mean says whether a window shows text."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.down2 = nn.Conv2d(3, 32, 3, 2, 1)
+        self.down4, self.mix4 = _convolution(32, 64, 2), _convolution(64, 64)
+        self.down8, self.mix8 = _convolution(64, 96, 2), _convolution(96, 96)
+        self.down16, self.mix16 = _convolution(96, 128, 2), _convolution(128, 128)
+        self.head = nn.Conv2d(128, 1, 1)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        x = self.down4(self.down2(normalised(pixels)).relu_()).relu_()
+        x = self.down8((x + self.mix4(x)).relu_()).relu_()
+        x = self.down16((x + self.mix8(x)).relu_()).relu_()
+        output: Tensor = self.head((x + self.mix16(x)).relu_())
         return output.float()

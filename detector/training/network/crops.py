@@ -21,6 +21,7 @@ _SCRIPT_SHARES = dict.fromkeys(SCRIPTS, 1) | {
     HANDWRITING: 4,
     "arabic": 2,
 }
+_TYPESET_BLOCKS = 15_000
 _KIND_SHARES = (5, 4, 1, 4, 1.5, 1.5)
 _TEXT_SHARES = {"td500": 2.0, "icdar2013": 1.0, "mlt": 0.7, "funsd": 0.5, "houses": 0.25}
 
@@ -33,12 +34,13 @@ class Mix(NamedTuple):
 
 
 class Place(NamedTuple):
-    """A point of a photo, seen at a scale."""
+    """A point of a photo, seen at a scale and along a direction."""
 
     photo: int
     x: float
     y: float
     scale: float
+    angle: float = 0.0
 
 
 class Crop(NamedTuple):
@@ -77,7 +79,7 @@ def _moved(lines: list[Line], matrix: Array, size: int) -> list[Line]:
 
 
 class CropSampler:
-    def __init__(self, photos: list[Photo], seed: int, typeset_lines: int = 45000) -> None:
+    def __init__(self, photos: list[Photo], seed: int) -> None:
         self.rng = random.Random(seed)
         self.photos = photos
         self.pyramids = [Pyramid(photo.pixels) for photo in photos]
@@ -97,7 +99,7 @@ class CropSampler:
             kind: np.cumsum([self._text_share(i) for i in chosen]).tolist()
             for kind, chosen in self._with_text.items()
         }
-        self._typeset = [self._new_lines() for _ in range(typeset_lines // 3)]
+        self._typeset = [self._new_lines() for _ in range(_TYPESET_BLOCKS)]
 
     def _text_share(self, index: int) -> float:
         count = min(9, sum(not line.ignore for line in self.lines[index]))
@@ -108,14 +110,14 @@ class CropSampler:
         for index in range(count - mix.pairs):
             draw = rng.uniform(0, 0.68 if index < mix.pairs else 1)
             if draw < mix.rendered_share:
-                crop = self._rendered(size, mix.blurred_share)
+                crop = self.rendered(size, mix.blurred_share)
             elif draw < 0.68:
                 crop = self._real_text(size, model_labelled=rng.random() < 0.6)
             elif draw < 0.94 and hard_negatives:
                 crop = self._around(rng.choice(hard_negatives), size, 0.1)
             else:
                 crop = self._around(self.random_place(), size, 0.1)
-            crops.append(crop._replace(pixels=self._recoloured(crop.pixels)))
+            crops.append(crop._replace(pixels=self.recoloured(crop.pixels)))
         middle = np.full(2, size / 2)
         matrices = [
             similarity(middle, middle + rng.uniform(-12, 12), log_uniform(rng, 0.7, 1.45))
@@ -170,12 +172,14 @@ class CropSampler:
         source = Rectangle(width / 2, height / 2, width, height, 0)
         return Rectangle.of_quad(transform(source.quad(), matrix))
 
-    def _real_text(self, size: int, model_labelled: bool) -> Crop:
-        rng = self.rng
-        [index] = rng.choices(
+    def real_line(self, model_labelled: bool) -> tuple[int, Rectangle]:
+        [index] = self.rng.choices(
             self._with_text[model_labelled], cum_weights=self._shares[model_labelled]
         )
-        box = rng.choice([line.box for line in self.lines[index] if not line.ignore])
+        return index, self.rng.choice([line.box for line in self.lines[index] if not line.ignore])
+
+    def _real_text(self, size: int, model_labelled: bool) -> Crop:
+        rng, (index, box) = self.rng, self.real_line(model_labelled)
         height = log_uniform(rng, 6.5, 30 if model_labelled and rng.random() < 0.8 else 58)
         scale = height / max(box.height, 1)
         if scale > 2.1:
@@ -188,7 +192,7 @@ class CropSampler:
         stack = script in STACKABLE and self.rng.random() < 0.2
         return typeset(script, self.rng, lines=3, stack=stack), stack
 
-    def _rendered(self, size: int, blurred_share: float) -> Crop:
+    def rendered(self, size: int, blurred_share: float, smaller: float = 26) -> Crop:
         rng = self.rng
         while (ground := self._around(self.random_place(), size, 0.1)).lines:
             pass
@@ -199,7 +203,7 @@ class CropSampler:
         angle = math.pi / 2 if stacked else self._turn(0.3 if kind in ("sign", "page") else 0.12)
         if kind in ("sign", "overlay") or (kind == "page" and rng.random() < 0.4):
             angle += rng.gauss(0, 0.12)
-        height = log_uniform(rng, 7.5, 26 if rng.random() < 0.6 else 62)
+        height = log_uniform(rng, 7.5, smaller if rng.random() < 0.6 else 62)
         style = Style(kind, height, angle, rng.uniform(45, 220))
         count = 0 if rng.random() < 0.03 else len(blocks)
         pixels, regions = render(ground.pixels, style, lambda: blocks.pop()[0], rng, count)
@@ -209,7 +213,7 @@ class CropSampler:
             degrade(pixels, rng), [Line(Rectangle.of_quad(r.polygon), False) for r in regions]
         )
 
-    def _recoloured(self, pixels: Pixels) -> Pixels:
+    def recoloured(self, pixels: Pixels) -> Pixels:
         rng = self.rng
         if rng.random() < 0.25:
             return pixels

@@ -1,4 +1,4 @@
-"""The trained network as an 8-bit ONNX graph, which runs three times as fast as in floats.
+"""A trained network as an 8-bit ONNX graph, which runs three times as fast as in floats.
 
 ONNX Runtime's own quantiser leaves the first layer, on three channels, slower than all the rest.
 """
@@ -133,7 +133,7 @@ def _limits(step: fx.Node, output: torch.Tensor) -> tuple[np.float32, np.uint8]:
 
 
 @torch.no_grad()
-def export(network: architecture.DescriptorNetwork, samples: Array, path: Path) -> None:
+def export(network: nn.Module, samples: Array, path: Path) -> None:
     """Bytes of batch x height x width x 3 in, floats of batch x rows x columns x channels out."""
     exporter = _Exporter(fuse(network.eval()).requires_grad_(False))  # type: ignore[arg-type]
     exporter.run(torch.from_numpy(samples))

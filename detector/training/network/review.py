@@ -1,0 +1,47 @@
+"""Text that the teacher's detector missed: the first look finds it, and the recogniser reads it.
+
+Left as background, it would be the hardest of the hard negatives, and lower every word's prior.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from detector.features.closer_look import LOOKS, places
+from detector.features.first_look import FirstLook
+from detector.geometry import Rectangle
+from detector.reading.picture import Picture
+from detector.recognition import Recogniser
+from detector.training.network.corpus import Photo
+from detector.training.truth import Region
+
+_LEAST_LOGIT, _LEAST_PEAK = -2.0, -1.0
+
+
+def _missed(photo: Photo, look: FirstLook, recogniser: Recogniser) -> Iterator[Region]:
+    found = look(picture := Picture.of_pixels(photo.pixels))
+    for region in photo.regions:
+        line = region.line()
+        found = found.take(~line.padded(line.height, line.height / 2).contains(found.centres))
+    for peak, group in itertools.islice(places(found), LOOKS):
+        if found.logits[peak] < _LEAST_PEAK:
+            return
+        (x, y), height = found.centres[peak].tolist(), float(found.heights[peak])
+        box = Rectangle(x, y, height, 1.2 * height, float(found.angles[peak]))
+        for x, y in found.centres[group].tolist():
+            box = box.grown_over(Rectangle(x, y, 1.5 * height, 0, box.angle))
+        box = box._replace(height=1.2 * height)
+        if sum(map(str.isalnum, recogniser.read(picture, box) or "")) >= 2:
+            yield Region(box.quad(), ignore=True)
+
+
+def reviewed(photos: list[Photo], first_network: Path) -> list[Photo]:
+    """The same photos, with what was missed marked as neither text nor background."""
+    look, recogniser = FirstLook(first_network, _LEAST_LOGIT), Recogniser()
+    return [
+        replace(photo, regions=[*photo.regions, *_missed(photo, look, recogniser)])
+        if photo.model_labelled
+        else photo
+        for photo in photos
+    ]
