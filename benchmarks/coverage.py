@@ -65,10 +65,8 @@ def _thumbnails() -> None:
         )
         for p in images
     )
-    kept, text = (
-        np.array([s.textuality >= 0.5 for s in textuality.score_many(small)]),
-        np.array(list(labels.values())),
-    )
+    kept = np.array([s.textuality >= 0.5 for s in textuality.score_many(small)])
+    text = np.array(list(labels.values()))
     report("256 px thumbnails at 0.5: precision", text[kept].mean())
     report("256 px thumbnails at 0.5: recall of the text in the full photos", kept[text].mean())
 

@@ -95,10 +95,8 @@ def main() -> None:
                 "words": voting,
             }
             _compare(name, truth_of(name), scorer, detectors)
-        (theirs, their_time), (share, own_time) = (
-            false_lines(Peer(736, tuned=True).lines),
-            false_lines(ours),
-        )
+        theirs, their_time = false_lines(Peer(736, tuned=True).lines)
+        share, own_time = false_lines(ours)
         report(f"photos, RapidOCR 736 ({their_time:.0f} ms): text-free with a line", theirs)
         report(
             f"photos, best ({own_time:.0f} ms, time {own_time / their_time:.2f}): the same",

@@ -39,11 +39,9 @@ def write_manuscript(
     unsteadiness: float = 2.2,
 ) -> Path:
     """A page for each scale, and the table of their words, whose path is returned."""
-    rng, choose, font = (
-        np.random.default_rng(0),
-        random.Random(0),
-        ImageFont.truetype(font_file, _EM),
-    )
+    rng = np.random.default_rng(0)
+    choose = random.Random(0)
+    font = ImageFont.truetype(font_file, _EM)
     weights = [1 / (rank + 3) for rank in range(len(alphabet))]
     words = [
         "".join(choose.choices(alphabet, weights, k=choose.randint(2, 5 + rank // 40)))

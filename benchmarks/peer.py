@@ -27,10 +27,8 @@ class Peer:
 
     def __init__(self, long_side: int | None = None, *, tuned: bool = False) -> None:
         capped = {"Det.limit_side_len": 32} if long_side else {}
-        self._ocr, self._long_side = (
-            RapidOCR(params=_COMMON | capped | (_TUNED if tuned else {})),
-            long_side,
-        )
+        self._ocr = RapidOCR(params=_COMMON | capped | (_TUNED if tuned else {}))
+        self._long_side = long_side
         cv2.setNumThreads(1)
 
     def _run(self, path: Path) -> tuple[Any, float]:

@@ -38,17 +38,13 @@ def words(table: Path = DATA / "washington" / "words.csv") -> list[Word]:
 
 def matches(spots: list[Spot], occurrences: list[Word], least: float = 0.5) -> np.ndarray:
     """For each hit, the occurrence that it is the first to match, or -1."""
-    found, true = (
-        np.array([s["box"] for s in spots]).reshape(-1, 4),
-        np.array([w.box for w in occurrences]),
-    )
+    found = np.array([s["box"] for s in spots]).reshape(-1, 4)
+    true = np.array([w.box for w in occurrences])
     sides = np.minimum(found[:, None, 2:], true[:, 2:]) - np.maximum(
         found[:, None, :2], true[:, :2]
     )
-    shared, (a, b) = (
-        sides.clip(0).prod(axis=2),
-        ((x[:, 2:] - x[:, :2]).prod(axis=1) for x in (found, true)),
-    )
+    shared = sides.clip(0).prod(axis=2)
+    a, b = ((x[:, 2:] - x[:, :2]).prod(axis=1) for x in (found, true))
     same = np.array([Path(s["uri"]).name for s in spots], str)[:, None] == np.array(
         [w.image for w in occurrences]
     )

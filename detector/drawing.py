@@ -28,7 +28,8 @@ def cut(picture: Picture, box: tuple[int, int, int, int]) -> Pixels:
 def drawn(picture: Picture, detection: Detection) -> Pixels:
     """Lines in green, their first corner dotted; words in yellow, their estimates red and blue."""
     canvas = picture.fitted(_LONGEST_DRAWING).copy()
-    scale, pen = canvas.shape[1] / picture.width, max(1, round(min(canvas.shape[:2]) / 400))
+    scale = canvas.shape[1] / picture.width
+    pen = max(1, round(min(canvas.shape[:2]) / 400))
 
     def dot(
         point: tuple[float, float], radius: float, colour: tuple[int, ...], width: int = -1

@@ -40,10 +40,8 @@ class Rectangle(NamedTuple):
 
     def quad(self) -> Quad:
         turn, centre = cmath.rect(0.5, self.angle), complex(self.x, self.y)
-        first, second = (
-            turn * complex(self.length, self.height),
-            turn * complex(-self.length, self.height),
-        )
+        first = turn * complex(self.length, self.height)
+        second = turn * complex(-self.length, self.height)
         corners = [centre - first, centre - second, centre + first, centre + second]
         return np.array(corners, np.complex64).view(np.float32).reshape(4, 2)
 

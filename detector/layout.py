@@ -45,7 +45,8 @@ def _document(root: Element) -> bytes:
 
 def page_xml(detection: Detection) -> bytes:
     root = Element("PcGts", xmlns=_PAGE)
-    metadata, now = SubElement(root, "Metadata"), datetime.now(UTC).isoformat(timespec="seconds")
+    metadata = SubElement(root, "Metadata")
+    now = datetime.now(UTC).isoformat(timespec="seconds")
     for tag, text in (("Creator", "Textuality"), ("Created", now), ("LastChange", now)):
         _text(metadata, tag, text)
     size = {"imageWidth": str(detection.width), "imageHeight": str(detection.height)}

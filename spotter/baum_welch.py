@@ -65,13 +65,12 @@ def train(
 ) -> tuple[Array, Array, list[Array]]:
     """Log output ratios by row, word and state; each state's mean frames; each frame's place."""
     rows, size = sequences[0].words.shape[1], len(centroids)
-    table, durations = (
-        np.zeros((rows, BREAK + 1, state_count), np.float32),
-        np.full(state_count, 1.5),
-    )
+    table = np.zeros((rows, BREAK + 1, state_count), np.float32)
+    durations = np.full(state_count, 1.5)
     visits = np.bincount(np.concatenate([s.states for s in sequences]), minlength=state_count)
     # Broad at first, so that no state learns a wrong start by heart.
-    broad, sharp = _spreading(centroids, 8 * _NEIGHBOURS), _spreading(centroids, _NEIGHBOURS)
+    broad = _spreading(centroids, 8 * _NEIGHBOURS)
+    sharp = _spreading(centroids, _NEIGHBOURS)
     for turn in range(_ROUNDS):
         counts, places = np.zeros_like(table), []
         for words, states in sequences:

@@ -104,11 +104,10 @@ def spot(
 ) -> Found:
     trials = []
     for example in examples:
-        means, states = example.descriptors @ codebook.projection, len(example.descriptors)
-        table, moves = (
-            _table(means, example.weights, codebook),
-            np.repeat(np.array(MOVES, np.float32)[:, None], states, 1),
-        )
+        means = example.descriptors @ codebook.projection
+        states = len(example.descriptors)
+        table = _table(means, example.weights, codebook)
+        moves = np.repeat(np.array(MOVES, np.float32)[:, None], states, 1)
         patches = candidates(pages, table, states, frequencies)
         paths = best_paths(table, moves, patches, states, _BASELINE_RANK)
         # At the right scale the best matches stand out most from the rest.

@@ -105,7 +105,8 @@ class Finder:
         """How many annotations were used, and how many there were. A failure changes nothing."""
         annotations = read_annotations(annotation_files)
         with self._store.reading() as (connection, snapshot):
-            every, find = self._pages(connection, snapshot), functools.cache(PageFinder(connection))
+            every = self._pages(connection, snapshot)
+            find = functools.cache(PageFinder(connection))
         grids = {page.image: page.grid for page in every.pages}
         ink, samples = np.square(every.codebook.padded()).sum(axis=1), []
         for annotation in annotations:

@@ -99,10 +99,8 @@ def ink_at(picture: Picture, scale: float, box: tuple[float, ...] | None = None)
 def script_scale(picture: Picture) -> float | None:
     """Measured again at the scale that it gives, so that resolution has no say. None if blank."""
     area = picture.width * picture.height
-    scale, largest = (
-        min(1.0, (_FIRST_LOOK_PIXELS / area) ** 0.5),
-        min(_MOST_ENLARGEMENT, (_MOST_PIXELS / area) ** 0.5),
-    )
+    scale = min(1.0, (_FIRST_LOOK_PIXELS / area) ** 0.5)
+    largest = min(_MOST_ENLARGEMENT, (_MOST_PIXELS / area) ** 0.5)
     for _ in range(3):
         if (height := script.core_height(ink_at(picture, scale))) is None:
             return None

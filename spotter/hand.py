@@ -125,10 +125,8 @@ def learn(samples: list[Sample], codebook: Codebook) -> Hand:
     states = np.concatenate(
         [sequence.states[own] for sequence, own in zip(sequences, places, strict=True)]
     )
-    words, descriptors = (
-        np.concatenate([grid.words for grid in grids.values()]),
-        codebook.descriptors(),
-    )
+    words = np.concatenate([grid.words for grid in grids.values()])
+    descriptors = codebook.descriptors()
     projection, layers = perceptron.train(descriptors, words, frames, states, firsts[-1])
     shares = (np.bincount(states, minlength=firsts[-1]) + 1) / len(states)
     size = len(codebook.centroids)
@@ -181,10 +179,8 @@ class Speller:
         moves = np.stack(
             [np.log(stays), np.zeros(len(states)), np.full(len(states), _SKIP)]
         ).astype(np.float32)
-        table, length = (
-            with_break(self._outputs[:, :, states] * baum_welch.OUTPUT_WEIGHT),
-            float(hand.durations[states].clip(1, 3).sum()),
-        )
+        table = with_break(self._outputs[:, :, states] * baum_welch.OUTPUT_WEIGHT)
+        length = float(hand.durations[states].clip(1, 3).sum())
         patches = candidates(pages, table, length, frequencies)
         reranked = max(1, int(RERANKED_FRAMES / (length + 2 * _SLACK)))
         scores, frames = best_paths(table, moves, patches, length, max(count, reranked))
@@ -207,10 +203,8 @@ class Speller:
     def _rescored(
         self, patches: Patches, frames: Array, states: Array, moves: Array
     ) -> tuple[Array, Array]:
-        firsts, lasts = (
-            np.maximum(frames[:, 0] - _SLACK, 0),
-            np.minimum(frames[:, -1] + _SLACK, len(patches.words)),
-        )
+        firsts = np.maximum(frames[:, 0] - _SLACK, 0)
+        lasts = np.minimum(frames[:, -1] + _SLACK, len(patches.words))
         spans = [np.arange(first, last) for first, last in zip(firsts, lasts, strict=True)]
         every = np.concatenate(spans)
         outputs = self._perceptron.log_probabilities(self._embedded, patches.words, every)

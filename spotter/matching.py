@@ -60,7 +60,8 @@ def boxed(patches: Patches, frames: Array, margins: Array, scores: Array) -> Fou
 def suppressed(found: Found, count: int) -> Found:
     """The best hits, less those that mostly overlap a better one."""
     pages, boxes, scores = (column[np.argsort(-found.scores, kind="stable")] for column in found)
-    areas, kept = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1), np.ones(len(pages), bool)
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    kept = np.ones(len(pages), bool)
     for page in np.flatnonzero(np.bincount(pages) > 1):
         own = np.flatnonzero(pages == page)
         sides = np.minimum(boxes[own, None, 2:], boxes[own, 2:]) - np.maximum(

@@ -71,7 +71,8 @@ def sample(annotation: Annotation, grid: Grid, size: tuple[int, int], ink: Array
     if len(outline) < 3 or not (letters := spelled(annotation.text)):
         return None
     outline = outline.clip(0, np.multiply(size, grid.scale))
-    low, high = outline.min(axis=0).astype(int), outline.max(axis=0).astype(int) + 1
+    low = outline.min(axis=0).astype(int)
+    high = outline.max(axis=0).astype(int) + 1
     near = np.flatnonzero(
         ((grid.places >= low) & (grid.places < high)).all(axis=1) & (grid.words[:, 0] != BREAK)
     )

@@ -41,7 +41,9 @@ def decode(table: Array, moves: Array, words: Array) -> Array:
     """For each frame, the score of the best path that ends there. It may start anywhere."""
     before = np.full(table.shape[2] + 2, IMPOSSIBLE)
     before[1] = 0
-    after, output, scores = before.copy(), np.zeros_like(before), np.empty(len(words), np.float32)
+    after = before.copy()
+    output = np.zeros_like(before)
+    scores = np.empty(len(words), np.float32)
     for frame in range(len(words)):
         _outputs(table, words[frame], output)
         _step(before, output, moves, after)

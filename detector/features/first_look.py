@@ -66,7 +66,8 @@ def _fit(side: int, scale: float) -> tuple[float, int]:
 def _tiles(size: int) -> Iterator[tuple[int, int, slice]]:
     """Each tile's start and size in pixels, and the cells that it alone answers for."""
     for start in range(0, size, _TILE):
-        first, last = max(0, start - _TILE_MARGIN), min(size, start + _TILE + _TILE_MARGIN)
+        first = max(0, start - _TILE_MARGIN)
+        last = min(size, start + _TILE + _TILE_MARGIN)
         own = (start - first) // cells.STRIDE
         yield first, last - first, slice(own, own + _TILE // cells.STRIDE)
 
@@ -105,10 +106,8 @@ class FirstLook:
         return Cells.joined(levels)
 
     def _level(self, picture: Picture, scale: float) -> Cells:
-        (scale_x, width), (scale_y, height) = (
-            _fit(picture.width, scale),
-            _fit(picture.height, scale),
-        )
+        scale_x, width = _fit(picture.width, scale)
+        scale_y, height = _fit(picture.height, scale)
         found = []
         for top, tile_height, rows in _tiles(height):
             for left, tile_width, columns in _tiles(width):

@@ -42,7 +42,8 @@ class Crop(NamedTuple):
             square = round(line.angle / (math.pi / 2)) * math.pi / 2
             angle = square if abs(line.angle - square) < SNAP else line.angle
         box = line.padded(MARGINS[0] * line.height, MARGINS[1] * line.height)
-        cos, sin = abs(math.cos(box.angle - angle)), abs(math.sin(box.angle - angle))
+        cos = abs(math.cos(box.angle - angle))
+        sin = abs(math.sin(box.angle - angle))
         reach = (
             complex(box.length * cos + box.height * sin, box.length * sin + box.height * cos) / 2
         )
@@ -68,7 +69,8 @@ class Crop(NamedTuple):
         """`other` must have been made at this crop's angle."""
         low = complex(min(self.low.real, other.low.real), min(self.low.imag, other.low.imag))
         high = complex(max(self.high.real, other.high.real), max(self.high.imag, other.high.imag))
-        shortest, tallest = min(self.shortest, other.shortest), max(self.tallest, other.tallest)
+        shortest = min(self.shortest, other.shortest)
+        tallest = max(self.tallest, other.tallest)
         return Crop(self.angle, low, high, shortest, tallest)
 
     def turned(self, angle: float) -> "Crop":

@@ -16,7 +16,8 @@ HEIGHT_RATIO = 1.4
 
 def joined(lines: list[Line]) -> list[Line]:
     lines = sorted(lines, key=lambda line: -line.box.length)
-    boxes, free = np.array([line.box for line in lines]), np.ones(len(lines), bool)
+    boxes = np.array([line.box for line in lines])
+    free = np.ones(len(lines), bool)
     done = []
     for index, (box, score) in enumerate(lines):
         if not free[index]:
@@ -24,7 +25,8 @@ def joined(lines: list[Line]) -> list[Line]:
         free[index] = False
         while (fits := free & _continue(box, boxes)).any():
             free[other := fits.argmax()] = False
-            box, score = box.grown_over(lines[other].box), max(score, lines[other].score)
+            box = box.grown_over(lines[other].box)
+            score = max(score, lines[other].score)
         done.append(Line(box, score))
     return done
 

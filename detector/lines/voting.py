@@ -137,7 +137,9 @@ def _hypothesis(near: _Neighbourhood, seed: int) -> Array:
 def _members(table: Array, seed: int, first: int, last: int) -> tuple[Array, Array]:
     """Which rows of x, y, height and direction could join a seed; their along, top and bottom."""
     x, y, unit, cos, sin = table[seed]
-    members, places, count = np.empty(last - first, np.int64), np.empty((last - first, 3)), 0
+    members = np.empty(last - first, np.int64)
+    places = np.empty((last - first, 3))
+    count = 0
     for i in range(first, last):
         dx, dy, height = (table[i, 0] - x) / unit, (table[i, 1] - y) / unit, table[i, 2] / unit
         along, across = dx * cos + dy * sin, dy * cos - dx * sin

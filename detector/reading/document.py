@@ -101,7 +101,8 @@ class _Raster(Document):
         return pages
 
     def _page(self, index: int) -> Picture:
-        image, frame = self._image if self._unspent else self._open(), self._frames[index]
+        image = self._image if self._unspent else self._open()
+        frame = self._frames[index]
         image.seek(frame)
         check_size(*image.size)
         # Pillow turns a TIFF by itself, and so does libheif a HEIC.

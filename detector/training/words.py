@@ -100,7 +100,8 @@ def _statistics(
 ) -> Array:
     size = len(centroids)
     assigned = [vocabulary.assign(o.descriptors) for o in observations]
-    words, marks = np.concatenate(assigned), np.concatenate([o.marks for o in observations])
+    words = np.concatenate(assigned)
+    marks = np.concatenate([o.marks for o in observations])
     t = np.bincount(words[marks == TEXT], minlength=size)
     n = np.bincount(words[marks != UNKNOWN], minlength=size)
     neighbours = vocabulary.nearest(centroids, _NEIGHBOURS)
@@ -112,7 +113,8 @@ def _statistics(
     )
     table["idf"] = _idf(assigned, size)
     geometry = np.concatenate([o.geometry for o in observations])
-    geometry, ends = geometry[np.argsort(words[marks == TEXT], kind="stable")], np.cumsum(t)
+    geometry = geometry[np.argsort(words[marks == TEXT], kind="stable")]
+    ends = np.cumsum(t)
     for word in np.flatnonzero(t):
         top, bottom, role = characteristic(geometry[ends[word] - t[word] : ends[word]])
         table["top"][word], table["bottom"][word], table["role"][word] = top, bottom, role

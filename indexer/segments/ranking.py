@@ -24,7 +24,8 @@ class Ranking(NamedTuple):
 def pack(scores: Array, ids: Array) -> Array:
     """Floats that are not negative sort as their bits do."""
     keys = np.empty((len(ids), 2), "<u4")
-    keys[:, 0], keys[:, 1] = ids, ~np.asarray(scores, np.float32).view(np.uint32)
+    keys[:, 0] = ids
+    keys[:, 1] = ~np.asarray(scores, np.float32).view(np.uint32)
     return keys.view("<u8")[:, 0]
 
 

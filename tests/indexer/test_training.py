@@ -56,11 +56,9 @@ def labelled(folder, count):
     ("features", "count", "by_truth"), [("learned", 20, False), ("hessian-sift", 80, True)]
 )
 def test_a_trained_model_ranks_and_detects(tmp_path, features, count, by_truth):
-    photos, model, place = (
-        labelled(tmp_path / "photos", count),
-        tmp_path / "model",
-        ("--index", tmp_path / "index"),
-    )
+    photos = labelled(tmp_path / "photos", count)
+    model = tmp_path / "model"
+    place = ("--index", tmp_path / "index")
     cli(
         "train",
         "words",

@@ -92,10 +92,8 @@ def test_a_dask_cluster_gives_the_same_index_though_a_worker_is_killed(tmp_path)
             SAMPLES / ("meme.jpg", "cat.jpg", "menu.jpg")[number % 3]
         )
     port, dask = free_port(), [sys.executable, "-m", "dask"]
-    address, quiet = (
-        f"tcp://127.0.0.1:{port}",
-        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
-    )
+    address = f"tcp://127.0.0.1:{port}"
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     commands = [[*dask, "scheduler", "--port", str(port), *quiet]] + [
         [*dask, "worker", address, "--nthreads", "1", "--no-nanny", *quiet]
     ] * 2

@@ -143,10 +143,8 @@ def test_bad_input_names_its_cause_and_keeps_the_model(manuscript_index, tmp_pat
 
 
 def test_the_command_line(manuscript, manuscript_index, tmp_path):
-    word, place = (
-        repeated(words(manuscript))[0],
-        ("--index", manuscript_index.store.folder, "--limit", 30),
-    )
+    word = repeated(words(manuscript))[0]
+    place = ("--index", manuscript_index.store.folder, "--limit", 30)
     crop(manuscript, word).save(tmp_path / "crop.png")
     for query in (
         ("--image", tmp_path / "crop.png"),

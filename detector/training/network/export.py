@@ -44,10 +44,12 @@ class _Exporter(fx.Interpreter):
         output = super().run_node(n)
         inputs = [self._written[source] for source in n.all_input_nodes]
         if n.op == "placeholder":
-            scale, zero = np.float32(architecture.PIXEL_SCALE), np.uint8(architecture.PIXEL_ZERO)
+            scale = np.float32(architecture.PIXEL_SCALE)
+            zero = np.uint8(architecture.PIXEL_ZERO)
             written = _Bytes("pixels", scale, zero)
         elif n.target == "head":
-            self.result, written = self._head(inputs[0], self.submodules["head"]), inputs[0]
+            self.result = self._head(inputs[0], self.submodules["head"])
+            written = inputs[0]
         elif n.op == "call_module":
             layer, limits = self.submodules[str(n.target)], _limits(n, output)
             write = self._stem if layer.in_channels == 3 else self._convolution
@@ -81,7 +83,8 @@ class _Exporter(fx.Interpreter):
     def _quantised(self, x: _Bytes, weight: Array, bias: Array, limits: Any, **shape: Any) -> str:
         scales = np.abs(weight).max(axis=(1, 2, 3)).clip(1e-5) / np.float32(_LARGEST_WEIGHT)
         integers = np.rint(weight / scales[:, None, None, None]).astype(np.int8)
-        zeros, offsets = np.zeros(len(scales), np.int8), np.rint(bias / scales / x.scale)
+        zeros = np.zeros(len(scales), np.int8)
+        offsets = np.rint(bias / scales / x.scale)
         return self._add(
             "QLinearConv", *x, integers, scales, zeros, *limits, offsets.astype(np.int32), **shape
         )

@@ -79,7 +79,8 @@ def fit(
         network.load_state_dict(saved["network"])
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
-        start, hard_negatives = saved["step"], [Place(*place) for place in saved["hard_negatives"]]
+        start = saved["step"]
+        hard_negatives = [Place(*place) for place in saved["hard_negatives"]]
     for first in range(start, steps, ROUND):
         last = min(first + ROUND, steps)
         losses_of, seen, began = course.losses(), [], time.monotonic()
@@ -114,7 +115,8 @@ def fit(
         }
         torch.save(saved, checkpoint.with_suffix(".new"))
         checkpoint.with_suffix(".new").replace(checkpoint)
-        means, seconds = torch.stack(seen).mean(0).numpy().round(3), time.monotonic() - began
+        means = torch.stack(seen).mean(0).numpy().round(3)
+        seconds = time.monotonic() - began
         message = "step %d of %d: losses %s, %d hard negatives, %.0f s"
         _log.info(message, last, steps, means, len(mined), seconds)
     return hard_negatives

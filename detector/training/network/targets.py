@@ -37,7 +37,8 @@ def targets(lines: list[Line], height: int, width: int, background_weight: float
         if box.height > TOO_LARGE and not ignore:
             continue
         local = box.local(centres)
-        beyond, across = np.abs(local[..., 0]) - box.length / 2, np.abs(local[..., 1])
+        beyond = np.abs(local[..., 0]) - box.length / 2
+        across = np.abs(local[..., 1])
         fringe = (beyond < 4 + 0.25 * min(box.height, 40)) & (across < box.height / 2 + 5)
         target[TEXT_WEIGHT, fringe & (target[IS_TEXT] == 0)] = 0
         if ignore or not SMALLEST <= box.height <= LARGEST:

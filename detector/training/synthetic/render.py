@@ -146,7 +146,8 @@ def _paint(
         halo = cv2.dilate(mask, np.ones((rng.choice([3, 5, 7]),) * 2, np.uint8))
         cover(halo, _against(ink, 220, rng))
     elif style.kind == "watermark":
-        ink, opacity = _colour(rng, 255 if ground.mean() < 150 else 0), rng.uniform(0.45, 1)
+        ink = _colour(rng, 255 if ground.mean() < 150 else 0)
+        opacity = rng.uniform(0.45, 1)
     if style.height < 14 and rng.random() < 0.4:
         mask = cv2.dilate(mask, np.ones((2, 2), np.uint8))
     cover(mask, ink, opacity)
