@@ -42,8 +42,6 @@ class Job:
             self._prepare(writer, progress)
             sources = self._all_sources(writer, progress)
             progress.step = "index"
-            if progress.watched:
-                threading.Thread(target=_count, args=(sources, progress), daemon=True).start()
             _index(sources, writer, workers, progress)
             for stage in self.stages:
                 run_stage(stage, writer, workers, progress)
@@ -128,7 +126,10 @@ def _index(sources: list[Source], writer: Writer, workers: Workers, progress: Pr
     look = Summarise(workers.share(writer.store.models / writer.model))
     pending = itertools.chain.from_iterable(map(changes.pending, sources))
     recording = None
-    for outcome in examine_all(workers, look, pending, pace):
+    for number, outcome in enumerate(examine_all(workers, look, pending, pace)):
+        # Only now, since it would double the time of a run that finds nothing to do.
+        if progress.watched and not number:
+            threading.Thread(target=_count, args=(sources, progress), daemon=True).start()
         location = outcome.part.location
         recording = recording or Recording(writer, progress, changes.open[location], outcome)
         if recording.take(outcome):
