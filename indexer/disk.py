@@ -6,7 +6,7 @@ from pathlib import Path
 DRAFT_SUFFIX = ".draft"
 
 
-def write_whole(path: Path, *blocks: bytes) -> None:
+def write_whole(path: Path, *blocks: bytes | memoryview) -> None:
     draft = path.with_name(path.name + DRAFT_SUFFIX)
     try:
         with draft.open("wb") as file:

@@ -145,7 +145,8 @@ class Writer:
     def _write_segments(self) -> None:
         for batch in batches(self._summaries.items(), CAPACITY):
             table = np.array([(i, s.score, s.text_area, s.norm) for i, s in batch], IMAGE)
-            self._add_segment(Contents.of_bags(table, [summary.bag for _, summary in batch]))
+            bags = [summary.bag for _, summary in batch]
+            self._add_segment(Contents.of_bags(table, bags, self._word_count))
         self._summaries = {}
 
     def _mask(self, ids: Array) -> None:
@@ -154,9 +155,7 @@ class Writer:
             self._segments = [segment for segment in masked if segment.size]
 
     def _add_segment(self, contents: Contents) -> None:
-        self._segments.append(
-            Masked(Segment.write(self.store.segments, contents, self._word_count))
-        )
+        self._segments.append(Masked(Segment.write(self.store.segments, contents)))
 
     def _merge(self) -> None:
         while merged := next_merge(self._segments):

@@ -1,11 +1,11 @@
 """A segment: one immutable file with the inverted lists of up to 65,536 images."""
 
+import functools
 import mmap
 import struct
 import uuid
 import zlib
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,26 +40,33 @@ class Lists(NamedTuple):
 
 
 class Contents(NamedTuple):
-    """Images, and a word, a place among those images and a count for each posting."""
+    """What a segment is written from. Its postings are many, so they stay in narrow types."""
 
     images: Array
-    words: Array
-    places: Array
-    counts: Array
+    lists: Lists
 
     @classmethod
-    def of_bags(cls, images: Array, bags: Sequence[Bag]) -> "Contents":
+    def of_bags(cls, images: Array, bags: Sequence[Bag], word_count: int) -> "Contents":
         places = np.repeat(np.arange(len(bags), dtype=np.uint16), [len(bag.words) for bag in bags])
         words, counts = (np.concatenate(column) for column in zip(*bags, strict=True))
-        return cls(images, words, places, counts)
+        order = np.argsort(words, kind="stable")
+        starts = np.append(0, np.bincount(words, minlength=word_count).cumsum())
+        return cls(images, Lists(starts, places[order], counts[order]))
 
     @classmethod
     def joined(cls, parts: Sequence["Contents"]) -> "Contents":
-        firsts = np.cumsum([0] + [len(part.images) for part in parts])
-        moved = [
-            p._replace(places=p.places + first) for p, first in zip(parts, firsts, strict=False)
-        ]
-        return cls(*(np.concatenate(column) for column in zip(*moved, strict=True)))
+        """Each word's list is those of the parts, one after another."""
+        starts = np.array([part.lists.starts for part in parts], np.int64)
+        numbers = np.arange(len(parts), dtype=np.min_scalar_type(len(parts)))
+        owners = np.repeat(np.tile(numbers, starts.shape[1] - 1), np.diff(starts).T.ravel())
+        places, counts = np.empty(len(owners), np.uint16), np.empty(len(owners), np.uint8)
+        first = 0
+        for number, (images, lists) in enumerate(parts):
+            own = owners == number
+            places[own], counts[own] = lists.places + np.uint16(first), lists.counts
+            first += len(images)
+        images = np.concatenate([part.images for part in parts])
+        return cls(images, Lists(starts.sum(axis=0), places, counts))
 
 
 class Segment:
@@ -81,7 +88,7 @@ class Segment:
             raise DamagedSegmentError(path)
         self.images = np.frombuffer(data, IMAGE, count, _HEADER.size)
 
-    @cached_property
+    @functools.cached_property
     def lists(self) -> Lists:
         """Checked at first use, which the default ranking never makes."""
         if zlib.crc32(self._lists) != self._checksums[1]:
@@ -108,26 +115,32 @@ class Segment:
         return Bag(np.searchsorted(starts, postings, side="right") - 1, counts[postings])
 
     def contents(self, live: Array) -> Contents:
-        starts, places, counts = self.lists
-        words = np.repeat(np.arange(self._words, dtype=np.uint16), np.diff(starts))
-        kept, renumbered = live[places], np.cumsum(live) - 1
-        return Contents(self.images[live], words[kept], renumbered[places[kept]], counts[kept])
+        if live.all():
+            return Contents(self.images, self.lists)
+        _, places, counts = self.lists
+        kept, renumbered = live[places], np.cumsum(live, dtype=np.uint16) - np.uint16(1)
+        lists = Lists(self.live_starts(live), renumbered[places[kept]], counts[kept])
+        return Contents(self.images[live], lists)
+
+    def live_starts(self, live: Array) -> Array:
+        """Where each word's list would start, were only these images kept."""
+        starts, places, _ = self.lists
+        return np.asarray(starts - np.searchsorted(np.flatnonzero(~live[places]), starts))
 
     @classmethod
-    def write(cls, folder: Path, contents: Contents, word_count: int) -> "Segment":
+    def write(cls, folder: Path, contents: Contents) -> "Segment":
         """On return the file is whole on disk."""
         assert 0 < len(contents.images) <= CAPACITY
+        starts, places, counts = contents.lists
         by_id = np.argsort(contents.images["id"], kind="stable")
-        new_places = np.argsort(by_id).astype("<u2")[contents.places]
-        order = np.argsort(contents.words.astype(np.uint16), kind="stable")
-        starts = np.append(0, np.bincount(contents.words, minlength=word_count).cumsum()).astype(
-            "<u4"
-        )
         images = contents.images[by_id].tobytes()
-        lists = b"".join(
-            [starts.tobytes(), new_places[order].tobytes(), contents.counts[order].tobytes()]
-        )
-        sizes = len(by_id), word_count, len(order)
-        header = _HEADER.pack(_MAGIC, _FORMAT, *sizes, zlib.crc32(images), zlib.crc32(lists))
-        write_whole(path := folder / f"{uuid.uuid4().hex}{SUFFIX}", header, images, lists)
+        lists = [
+            starts.astype("<u4").data,
+            np.argsort(by_id).astype("<u2")[places].data,
+            counts.data,
+        ]
+        checksum = functools.reduce(lambda before, block: zlib.crc32(block, before), lists, 0)
+        sizes = len(by_id), len(starts) - 1, len(places)
+        header = _HEADER.pack(_MAGIC, _FORMAT, *sizes, zlib.crc32(images), checksum)
+        write_whole(path := folder / f"{uuid.uuid4().hex}{SUFFIX}", header, images, *lists)
         return cls(path)

@@ -39,8 +39,8 @@ class Masked(NamedTuple):
 
     def frequencies(self) -> Array:
         """How many live images hold each word."""
-        starts, places, _ = self.segment.lists
-        return np.diff(np.append(0, self.live[places].cumsum())[starts] if self.mask else starts)
+        segment = self.segment
+        return np.diff(segment.live_starts(self.live) if self.mask else segment.lists.starts)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def written(folder, ids, counts):
         (i, LEXICON.score(bag), 0, np.linalg.norm(LEXICON.vector(bag)))
         for i, bag in zip(ids, bags, strict=True)
     ]
-    return Segment.write(Path(folder), Contents.of_bags(np.array(rows, IMAGE), bags), WORDS)
+    return Segment.write(Path(folder), Contents.of_bags(np.array(rows, IMAGE), bags, WORDS))
 
 
 def collection(folder, seed, merge):
@@ -44,15 +44,8 @@ def collection(folder, seed, merge):
         for part in np.array_split(np.arange(size), 3)
     ]
     if merge:
-        segments = [
-            Masked(
-                Segment.write(
-                    Path(folder),
-                    Contents.joined([m.segment.contents(m.live) for m in segments]),
-                    WORDS,
-                )
-            )
-        ]
+        joined = Contents.joined([m.segment.contents(m.live) for m in segments])
+        segments = [Masked(Segment.write(Path(folder), joined))]
     return Snapshot(0, "", LEXICON, segments), ids[~dead], counts[~dead].astype(float)
 
 
@@ -108,8 +101,11 @@ def test_any_flipped_bit_or_cut_is_noticed(place, bit, cut):
 def test_a_full_segment_reaches_its_last_image_and_is_left_alone(tmp_path):
     images = np.zeros(CAPACITY, IMAGE)
     images["id"] = np.arange(CAPACITY)
-    contents = Contents(images, np.array([4]), np.array([CAPACITY - 1]), np.uint8([9]))
-    full = Masked(Segment.write(tmp_path, contents, WORDS))
+    bags = [Bag(np.uint16([]), np.uint8([]))] * (CAPACITY - 1) + [
+        Bag(np.uint16([4]), np.uint8([9]))
+    ]
+    halves = [Contents.of_bags(images[s], bags[s], WORDS) for s in (slice(9), slice(9, None))]
+    full = Masked(Segment.write(tmp_path, Contents.joined(halves)))
     assert ranking.unpack(ranking.by_words(Snapshot(0, "", LEXICON, [full]), 9, 1).keys)[1] == [
         CAPACITY - 1
     ]
