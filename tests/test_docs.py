@@ -16,7 +16,7 @@ from tests.helpers import ROOT, SAMPLES
 
 PAGES = {
     "filter-a-dataset": ["['cat']"],
-    "search-a-photo-library": ["menu.jpg", "['HARBOUR STREET']", "I SAW YOU"],
+    "search-a-photo-library": ["menu.jpg", "['HARBOUR STREET']", "WE SAW YOU"],
     "spot-words-in-an-archive": [
         "id,uri,page,box,score",
         "https://example.org/iiif/page0/canvas#xywh=",

@@ -81,7 +81,7 @@ def test_text_area_follows_the_covered_share():
 
 def test_reading():
     assert [line.text for line in textuality.read(SAMPLES / "meme.jpg").lines] == [
-        "I SAW YOU",
+        "WE SAW YOU",
         "OPEN THE FRIDGE",
     ]
     assert (

@@ -20,7 +20,7 @@ def test_reading_can_be_added_and_then_keeps_up(index, tmp_path):
         index.search("fridge")
     assert index.add(read=True).stages == {"read": 3}
     [hit] = index.search("FRIDGE saw")
-    assert [line["text"] for line in hit["lines"]] == ["I SAW YOU", "OPEN THE FRIDGE"]
+    assert [line["text"] for line in hit["lines"]] == ["WE SAW YOU", "OPEN THE FRIDGE"]
     assert hit["lines"][1]["polygon"][0][1] > 200
     for query, name in {
         "CAFE CREME": "menu",

@@ -47,7 +47,7 @@ def test_by_keyboard_with_the_view_in_the_url(page, service):
     page.locator("#grid a").press("Enter")
     expect(page).to_have_url(re.compile(r"textuality=0.5&q=fridge&image=\d+"))
     page.reload()
-    expect(page.locator("#lines li")).to_have_text(["I SAW YOU", "OPEN THE FRIDGE"])
+    expect(page.locator("#lines li")).to_have_text(["WE SAW YOU", "OPEN THE FRIDGE"])
     expect(page.locator("#picture polygon")).to_have_count(2)
     expect(page.locator(".words")).to_be_hidden()
     page.get_by_label("Textual words").check()

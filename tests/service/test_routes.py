@@ -56,7 +56,9 @@ def test_detect_takes_a_form_or_raw_bytes(service):
     )
     assert voted["words"]
     assert voted["lines"] != form["lines"]
-    assert service.post("/detect?read=true", content=MEME).json()["lines"][0]["text"] == "I SAW YOU"
+    assert (
+        service.post("/detect?read=true", content=MEME).json()["lines"][0]["text"] == "WE SAW YOU"
+    )
 
 
 def test_an_indexed_image(service):

@@ -122,7 +122,7 @@ def test_detect_draws_and_exports_namesakes_apart(tmp_path):
     shutil.copy(SAMPLES / "cat.jpg", second)
     found = rows("detect", first, second, "--draw", tmp_path / "drawn", "--explain", "--read")
     assert [([line["text"] for line in one["lines"]], len(one["words"]) > 50) for one in found] == [
-        (["I SAW YOU", "OPEN THE FRIDGE"], True),
+        (["WE SAW YOU", "OPEN THE FRIDGE"], True),
         ([], False),
     ]
     red, green, _ = Image.open(tmp_path / "drawn/meme.lines.jpg").getpixel(

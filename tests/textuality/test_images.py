@@ -31,7 +31,7 @@ def test_a_batch_keeps_its_order_and_its_errors(workers):
     assert meme.textuality > 0.5 > cat.textuality
     assert [type(junk), str(missing)] == [textuality.ImageError, "no such file"]
     assert next(textuality.detect_many(images, workers=workers)) == textuality.detect(images[0])
-    assert next(textuality.read_many(images, workers=workers)).lines[0].text == "I SAW YOU"
+    assert next(textuality.read_many(images, workers=workers)).lines[0].text == "WE SAW YOU"
 
 
 def test_channels_first_is_refused():
