@@ -1,6 +1,9 @@
 """Ranking, indexing speed and text search, against RapidOCR: python -m benchmarks.ranking"""
 
+import os
 import re
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,6 +21,8 @@ from indexer.text.folding import fold
 from textuality import Hit, Index, detect_many
 
 RECOMMENDED_WORDS = 2600
+_DECODING = "import sys, cv2\nfor path in sys.argv[1:]: cv2.imread(path)"
+_REUSED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 def relevance(hits: list[Hit]) -> np.ndarray:
@@ -53,19 +58,15 @@ def _large_photos(folder: Path) -> None:
         )
         for copy in range(23):
             (folder / f"{number}-{copy}.jpg").symlink_to(folder / f"{number}.jpg")
-    paths, began = list(folder.iterdir()), time.perf_counter()
-    for path in paths:
-        cv2.imread(str(path))
-    decoding = time.perf_counter() - began
-    report(
-        f"12 megapixels ({paths[0].stat().st_size / 1e6:.1f} MB): OpenCV's decoding",
-        1e3 * decoding / len(paths),
-        "ms",
-    )
-    report(
-        "12 megapixels: indexing against that",
-        run("index", folder, "--index", f"{folder}-index") / decoding,
-    )
+    count, ours = len(list(folder.iterdir())), run("index", folder, "--index", f"{folder}-index")
+    report("12 megapixels: indexing", 1e3 * ours / count, "ms")
+    # Much of OpenCV's time goes to faulting in 36 MB of new memory for each image.
+    for name, settings in {"a plain loop": {}, "with its memory reused": _REUSED_MEMORY}.items():
+        began = time.perf_counter()
+        command = [sys.executable, "-c", _DECODING, *folder.iterdir()]
+        subprocess.run(command, check=True, env=os.environ | settings)
+        theirs = time.perf_counter() - began
+        report(f"against OpenCV's decoding, {name} ({1e3 * theirs / count:.1f} ms)", ours / theirs)
 
 
 def _found(index: Index, word: str) -> list[str]:
