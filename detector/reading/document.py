@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from detector.arrays import Pixels
 from detector.errors import ImageError, TextualityError, TooLargeError
 from detector.reading.colour import to_rgb
-from detector.reading.formats import MAX_BYTES, MAX_PAGES, MAX_PIXELS, SUFFIXES
+from detector.reading.formats import MAX_PAGES, MAX_PIXELS, SUFFIXES, check_bytes
 from detector.reading.picture import Picture
 
 PDF_DPI = 200
@@ -166,8 +166,7 @@ def open_document(source: Path | bytes) -> Iterator[Document]:
         stack.enter_context(file)
         if not (size := file.seek(0, os.SEEK_END)):
             raise ImageError("the file is empty")
-        if size > MAX_BYTES:
-            raise TooLargeError(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
+        check_bytes(size)
         file.seek(0)
         with decoding():
             document = _Pdf(file) if file.read(5) == b"%PDF-" else _Raster(file)

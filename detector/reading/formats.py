@@ -1,5 +1,7 @@
 """What the reader accepts. Apart from the decoders, so that listing files need not import them."""
 
+from detector.errors import TooLargeError
+
 MAX_BYTES = 2**31
 MAX_PIXELS = 300_000_000
 MAX_PAGES = 10_000
@@ -20,6 +22,11 @@ SUFFIXES = {
 """By Pillow's name for the format. A suffix only gets a file looked at: its content decides."""
 
 _KNOWN = frozenset(suffix for suffixes in SUFFIXES.values() for suffix in suffixes)
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise TooLargeError(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
 
 
 def is_image_name(name: str) -> bool:

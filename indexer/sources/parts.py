@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from detector.errors import ImageError, TooLargeError
-from detector.reading.formats import MAX_BYTES, is_image_name
+from detector.reading.formats import check_bytes, is_image_name
 from indexer.sources import locations
 
 MAX_MEMBERS = 5_000_000
@@ -130,17 +130,12 @@ def members(file: Part, alive: Callable[[], None]) -> tuple[list[Part], int]:
     return list(found.values()), count - len(found)
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise TooLargeError(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
-
-
 def _download(file: IO[bytes]) -> bytes:
-    _check_size(getattr(file, "size", None) or 0)
+    check_bytes(getattr(file, "size", None) or 0)
     data = bytearray()
     while block := file.read(2**24):
         data += block
-        _check_size(len(data))
+        check_bytes(len(data))
     return bytes(data)
 
 
@@ -148,7 +143,7 @@ def content(part: Part) -> Path | bytes:
     """What the reader opens. A local file stays on its disk."""
     if not part.member and (path := locations.to_path(part.location)) is not None:
         return Path(path)
-    _check_size(part.size)
+    check_bytes(part.size)
     with _unpacking():
         if part.member:
             return _member(part)

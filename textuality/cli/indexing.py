@@ -89,13 +89,14 @@ def status(
     output: options.Output = None,
 ) -> None:
     """Show what an index holds."""
+    from indexer.segments.segment import DamagedSegmentError
     from textuality.index import Index
     from textuality.output import columns, write_rows
 
     with Index(folder) as opened:
         if verify:
             for path in (damaged := opened.damaged()):
-                say(f"Segment {path} is damaged or missing: `textuality index` rebuilds it.")
+                say(str(DamagedSegmentError(path)))
             if damaged:
                 raise typer.Exit(1)
             say("Every segment is whole.")
