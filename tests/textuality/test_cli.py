@@ -3,6 +3,7 @@ import io
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -63,17 +64,22 @@ def test_a_broken_image_is_counted_and_listed(tmp_path):
 
 
 def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path):
+    """The job is far longer than the wait for its bar on any machine, and is ended once seen."""
+    (folder := tmp_path / "photos").mkdir()
+    for number in range(20_000):
+        (folder / f"{number}.jpg").symlink_to(SAMPLES / "meme.jpg")
     ours, theirs = pty.openpty()
+    terminal = os.environ | {"TERM": "xterm", "COLUMNS": "100", "NO_COLOR": "1"}
     job = subprocess.Popen(
-        [*COMMAND, "index", SAMPLES, "--read"],
-        cwd=tmp_path,
-        stderr=theirs,
-        env=os.environ | {"TERM": "xterm"},
+        [*COMMAND, "index", folder, "--workers", "1"], cwd=tmp_path, stderr=theirs, env=terminal
     )
-    shown = b""
-    while b"indexed" not in shown:
-        shown += os.read(ours, 9999)
-    assert (job.wait(), b"/20" in shown, b"/s" in shown) == (0, True, True)
+    os.close(theirs)
+    try:
+        with open(ours, encoding="utf-8") as frames:
+            assert any(re.search(r"index .*\d/20000 [1-9][\d,]*/s \d+:\d\d", f) for f in frames)
+    finally:
+        job.terminate()
+        job.wait()
 
 
 def test_every_format_holds_the_same_hits(place, tmp_path):

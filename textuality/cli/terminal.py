@@ -43,16 +43,15 @@ def _bar(progress: "Progress", ended: threading.Event) -> None:
         auto_refresh=False,
         redirect_stdout=False,
     ) as bar:
-        task = bar.add_task("", total=None, rate="")
+        task = bar.add_task(progress.step, total=None, rate="")
         while not ended.wait(0.2):
-            rate = f"{bar.tasks[task].speed or 0:,.0f}/s"
+            # The rate of one step says nothing of the time that the next will take.
+            if (step := progress.step) != bar.tasks[0].description:
+                bar.remove_task(task)
+                task = bar.add_task(step, total=None, completed=progress.done, rate="")
+            rate = f"{bar.tasks[0].speed or 0:,.0f}/s"
             bar.update(
-                task,
-                description=progress.step,
-                completed=progress.done,
-                total=progress.expected,
-                rate=rate,
-                refresh=True,
+                task, completed=progress.done, total=progress.expected, rate=rate, refresh=True
             )
 
 
