@@ -42,7 +42,7 @@ def figures(folder: Path) -> dict[str, tuple[float, float]]:
             0.7,
         )
         found["spotting by string, some words of the first fold"] = (
-            spotting.by_string(index, folder, few=False, folds=1, every=4),
+            spotting.by_string(index, folder, spotting.words(), few=False, folds=1, every=4),
             0.78,
         )
     return found

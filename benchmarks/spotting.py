@@ -1,8 +1,9 @@
-"""Word spotting on the Washington pages: python -m benchmarks.spotting example|string|speed"""
+"""Word spotting: python -m benchmarks.spotting example|string|speed|rendered"""
 
 import argparse
 import csv
 import itertools
+import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,13 +14,22 @@ import cv2
 import numpy as np
 
 from benchmarks.common import DATA, milliseconds, one_core, report, run
+from benchmarks.manuscript import CYRILLIC, write_manuscript
 from detector.training.ranking import average_precision
 from indexer.catalog import schema
 from indexer.job.writer import Writer
-from spotter.grid import BREAK, Grid
+from spotter.codebook import BREAK
+from spotter.grid import Grid
 from textuality import Index, Spot, TextualityError
 
 PAGES = DATA / "washington" / "pages"
+HANDS = {
+    "Latin": ("Kristi", "etaoinshrdlucmfwypgb"),
+    "Cyrillic": ("PT Serif:italic", CYRILLIC),
+    "Georgian": ("DejaVu Serif", "აიერსმობლნდვთგუტშხკც"),
+    "Korean": ("NanumMyeongjo", "이다는의에을고하가로지한기사리서도대어자"),
+}
+"""Fonts that the network never saw; nor did it see the last two alphabets."""
 
 
 class Word(NamedTuple):
@@ -74,10 +84,9 @@ def show(name: str, rows: list[tuple[float, float, float]]) -> float:
 
 
 def by_example(index: Index, every: int, truth: list[Word]) -> tuple[float, float]:
-    places, with_own, others = defaultdict(list), [], []
-    for word in truth:
-        places[word.text].append(word)
-    pages = {path.name: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in PAGES.iterdir()}
+    places, with_own, others = _places(truth), [], []
+    paths = (hit["uri"] for hit in index.search(limit=0))
+    pages = {Path(path).name: cv2.imread(path, cv2.IMREAD_GRAYSCALE) for path in paths}
     for word in truth[::every]:
         x1, y1, x2, y2 = word.box
         matched = matches(
@@ -91,37 +100,53 @@ def by_example(index: Index, every: int, truth: list[Word]) -> tuple[float, floa
     )
 
 
-def _training_table(folder: Path, tested: list[str]) -> Path:
-    with (table := folder / "training.csv").open("w", newline="") as file:
-        known = [(w.image, *w.box, w.text) for w in words() if w.image not in tested]
+def _training_table(folder: Path, truth: list[Word], tested: list[str]) -> Path:
+    with (table := folder / "training.csv").open("w", newline="", encoding="utf-8") as file:
+        known = [(w.image, *w.box, w.text) for w in truth if w.image not in tested]
         csv.writer(file).writerows([("image", "x1", "y1", "x2", "y2", "text"), *known])
     return table
 
 
-def by_string(index: Index, folder: Path, few: bool, folds: int = 4, every: int = 1) -> float:
-    """Five consecutive pages are tested and the others train or, with `few`, the reverse."""
-    names, rows = sorted(path.name for path in PAGES.iterdir()), defaultdict(list)
-    for fold in range(folds):
-        tested = [name for name in names if (name in names[5 * fold : 5 * fold + 5]) != few]
-        index.train_spotter(_training_table(folder, tested))
+def by_string(
+    index: Index, folder: Path, truth: list[Word], few: bool, folds: int = 4, every: int = 1
+) -> float:
+    """A quarter of the pages are tested and the others train or, with `few`, the reverse."""
+    paths = {Path(hit["uri"]).name: hit["uri"] for hit in index.search(limit=0)}
+    quarters, rows = np.array_split(sorted(paths), 4), defaultdict(list)
+    for fold, quarter in enumerate(quarters[:folds]):
+        tested = [name for name in sorted(paths) if (name in quarter) != few]
+        index.train_spotter(_training_table(folder, truth, tested))
         # The tested pages get an index of their own, so no hit can come from a training page.
         with Index(folder / f"fold{fold}-{few}", create=True, spotter=index.store.folder) as other:
-            other.add(*(PAGES / name for name in tested), spot=True)
-            for text, same in list(_occurrences(tested).items())[::every]:
+            other.add(*(paths[name] for name in tested), spot=True)
+            places = _places([word for word in truth if word.image in tested])
+            for text, same in list(places.items())[::every]:
                 spots = _spots(other.spot_text, text)
                 for least in (0.5, 0.25):
                     rows[least].append(measures(matches(spots, same, least), len(same)))
-    name = f"by string, {5 if few else 15} training pages"
+    name = f"by string, {len(paths) - len(tested)} training pages"
     show(f"{name}, IoU 0.25", rows[0.25])
     return show(f"{name}, IoU 0.5", rows[0.5])
 
 
-def _occurrences(pages: list[str]) -> dict[str, list[Word]]:
+def _places(truth: list[Word]) -> dict[str, list[Word]]:
     found = defaultdict(list)
-    for word in words():
-        if word.image in pages:
-            found[word.text].append(word)
+    for word in truth:
+        found[word.text].append(word)
     return found
+
+
+def rendered(folder: Path) -> None:
+    """Eight pages of each hand, at resolutions from 0.6 to 1.6 of the first."""
+    for name, (family, alphabet) in HANDS.items():
+        print(name)
+        font = subprocess.check_output(["fc-match", "--format", "%{file}", family], text=True)
+        scales = [1, 0.6, 1.6, 1] * 2
+        table = write_manuscript(folder / name / "pages", Path(font), alphabet, scales)
+        with Index(folder / name / "index", create=True) as index:
+            index.add(table.parent, spot=True)
+            by_example(index, 6, words(table))
+            by_string(index, folder / name, words(table), few=False, folds=1)
 
 
 def _spots(spot: Callable[..., list[Spot]], query: object) -> list[Spot]:
@@ -133,7 +158,7 @@ def _spots(spot: Callable[..., list[Spot]], query: object) -> list[Spot]:
 
 
 def _add_altered_copies(index: Index, folder: Path, count: int) -> None:
-    """Grids, not pictures, are copied: a third of the words become a neighbouring frame's."""
+    """Grids, not pictures, are copied: a third of the frames become like the one before."""
     (folder := folder / "copies").mkdir()
     cv2.imwrite(str(blank := folder.with_suffix(".png")), np.zeros((8, 8), np.uint8))
     for number in range(count - len(index)):
@@ -144,9 +169,9 @@ def _add_altered_copies(index: Index, folder: Path, count: int) -> None:
         rows = writer.connection.execute(table.select().order_by(table.c.image_id)).all()
         for number, row in enumerate(rows[20:]):
             grid = Grid.of_bytes(rows[number % 20].data)
-            other = np.roll(grid.words, 1, axis=0)
-            kept = (rng.random(other.shape) > 1 / 3) | (grid.words == BREAK) | (other == BREAK)
-            data = grid._replace(words=np.where(kept, grid.words, other)).to_bytes()
+            inner = (grid.words != BREAK) & (np.roll(grid.words, 1) != BREAK)
+            frames = np.arange(len(inner)) - inner * (rng.random(len(inner)) < 1 / 3)
+            data = Grid(*grid[:3], grid.words[frames], grid.descriptors[frames]).to_bytes()
             writer.connection.execute(
                 table.update().where(table.c.image_id == row.image_id).values(data=data)
             )
@@ -178,7 +203,7 @@ def speed(folder: Path) -> None:
             "s a page",
         )
     with Index(folder / "all") as index:
-        table = _training_table(folder, sorted(path.name for path in PAGES.iterdir())[:5])
+        table = _training_table(folder, words(), sorted(path.name for path in PAGES.iterdir())[:5])
         report(
             "training on 15 pages", run("train", "spotter", table, "--index", folder / "all"), "s"
         )
@@ -189,19 +214,19 @@ def speed(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["example", "string", "speed"])
+    parser.add_argument("what", choices=["example", "string", "speed", "rendered"])
     what = parser.parse_args().what
     with tempfile.TemporaryDirectory() as name:
-        if what == "speed":
-            speed(Path(name))
+        if whole := {"speed": speed, "rendered": rendered}.get(what):
+            whole(Path(name))
             return
         with Index(f"{name}/all", create=True) as index:
             index.add(PAGES, spot=True)
             if what == "example":
                 by_example(index, 1, words())
             else:
-                by_string(index, Path(name), few=False)
-                by_string(index, Path(name), few=True)
+                by_string(index, Path(name), words(), few=False)
+                by_string(index, Path(name), words(), few=True)
 
 
 if __name__ == "__main__":

@@ -70,6 +70,10 @@ class Rectangle(NamedTuple):
         return self.length * self.height
 
 
+def upright_quad(left: float, top: float, right: float, bottom: float) -> Quad:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
+
+
 def check_box(box: tuple[int, int, int, int], width: int, height: int) -> None:
     if not (0 <= box[0] < box[2] <= width and 0 <= box[1] < box[3] <= height):
         raise TextualityError(f"The box must be x1,y1,x2,y2 within {width} x {height} pixels.")

@@ -11,6 +11,7 @@ import numpy as np
 
 from detector.arrays import Array
 from detector.errors import TextualityError
+from detector.geometry import upright_quad
 from detector.tables import read_table
 
 _COLUMNS = ("image", "x1", "y1", "x2", "y2", "text")
@@ -26,10 +27,6 @@ class Annotation(NamedTuple):
     """Of the page, in the outline's units, where the file says."""
 
 
-def _box(left: float, top: float, right: float, bottom: float) -> Array:
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
-
-
 def _number(cell: str) -> float:
     if not re.fullmatch(r"-?\d+([.,](\d{1,2}|\d{4,}|\d+[eE]\+?0?\d))?", cell):
         raise ValueError(f"{cell!r} is not a plain number of pixels, such as 1234 or 1234.5")
@@ -41,7 +38,7 @@ def _table(path: Path) -> Iterator[Annotation]:
         expected = "the columns " + ", ".join(_COLUMNS)
         for line, row in read_table(file, set(_COLUMNS).issubset, str(path), expected):
             try:
-                outline = _box(*(_number(row[name]) for name in _COLUMNS[1:5]))
+                outline = upright_quad(*(_number(row[name]) for name in _COLUMNS[1:5]))
                 yield Annotation(row["image"], outline, row["text"], int(row.get("page") or 1))
             except ValueError as error:
                 raise TextualityError(f"{path}, line {line}: {error}.") from error
@@ -80,7 +77,7 @@ def _alto_outline(element: Element) -> Array | None:
     left, top, width, height = (
         float(element.attrib[name]) for name in ("HPOS", "VPOS", "WIDTH", "HEIGHT")
     )
-    return _box(left, top, left + width, top + height)
+    return upright_quad(left, top, left + width, top + height)
 
 
 def _alto(root: Element, name: str) -> Iterator[Annotation]:

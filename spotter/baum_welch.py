@@ -6,12 +6,11 @@ import numpy as np
 
 from detector.arrays import Array
 from detector.compiled import compiled
-from spotter.grid import BREAK
 
 _SHARP_ROUNDS, _ROUNDS = 8, 12
 _NEIGHBOURS = 24
-OUTPUT_WEIGHT = 0.25
-"""Neighbouring frames and rows see the same ink, so each output counts for less than it claims."""
+OUTPUT_WEIGHT = 0.7
+"""Neighbouring frames see the same ink, so each output counts for less than it claims."""
 
 
 class Sequence(NamedTuple):
@@ -45,8 +44,7 @@ def _occupancy(likelihoods: Array, stays: Array) -> Array:
 def _count(counts: Array, words: Array, states: Array, occupancy: Array) -> None:
     for frame in range(len(words)):
         for place in np.flatnonzero(occupancy[frame] > 1e-3):
-            for row in range(words.shape[1]):
-                counts[row, words[frame, row], states[place]] += occupancy[frame, place]
+            counts[words[frame], states[place]] += occupancy[frame, place]
 
 
 def _spreading(centroids: Array, neighbours: int) -> Array:
@@ -63,9 +61,8 @@ def _spreading(centroids: Array, neighbours: int) -> Array:
 def train(
     sequences: list[Sequence], state_count: int, centroids: Array
 ) -> tuple[Array, Array, list[Array]]:
-    """Log output ratios by row, word and state; each state's mean frames; each frame's place."""
-    rows, size = sequences[0].words.shape[1], len(centroids)
-    table = np.zeros((rows, BREAK + 1, state_count), np.float32)
+    """Log output ratios by word and state; each state's mean frames; each frame's place."""
+    table = np.zeros((len(centroids), state_count), np.float32)
     durations = np.full(state_count, 1.5)
     visits = np.bincount(np.concatenate([s.states for s in sequences]), minlength=state_count)
     # Broad at first, so that no state learns a wrong start by heart.
@@ -74,16 +71,14 @@ def train(
     for turn in range(_ROUNDS):
         counts, places = np.zeros_like(table), []
         for words, states in sequences:
-            outputs = table[np.arange(rows)[:, None], words[..., None], states].sum(
-                axis=1, dtype=float
-            )
+            outputs = table[words[:, None], states].astype(float)
             stays = np.clip(1 - 1 / durations[states], 0.15, 0.9)
             occupancy = _occupancy(np.exp(OUTPUT_WEIGHT * outputs), stays)
             _count(counts, words, states, occupancy)
             places.append(occupancy.argmax(axis=1))
-        durations = (counts[0].sum(axis=0) + 1.5) / (visits + 1)
-        smooth = (sharp if turn >= _SHARP_ROUNDS else broad) @ counts[:, :size]
-        usual = (smooth.sum(axis=2, keepdims=True) + 1e-3) / smooth[0].sum()
-        own = (smooth + 10 * usual) / (smooth.sum(axis=1, keepdims=True) + 10)
-        table[:, :size] = np.log(0.95 * own / usual + 0.05)
+        durations = (counts.sum(axis=0) + 1.5) / (visits + 1)
+        smooth = (sharp if turn >= _SHARP_ROUNDS else broad) @ counts
+        usual = (smooth.sum(axis=1, keepdims=True) + 1e-3) / smooth.sum()
+        own = (smooth + 10 * usual) / (smooth.sum(axis=0) + 10)
+        table = np.log(0.95 * own / usual + 0.05)
     return table, durations, places

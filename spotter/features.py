@@ -1,59 +1,59 @@
-"""Dense SIFT in a grid that follows the ridges: a frame every few pixels, in several rows."""
+"""Learned descriptors along the ridges of writing: one for each frame, every few pixels."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from detector.arrays import Array
+from detector.runtime import Network
 from spotter.script import CORE
 
-STEP = 3
-ROWS = np.array([-16, -8, 0, 8, 16])
-"""How far below the ridge each row's descriptors lie."""
-CELL = (4, 5)
-CELLS = (4, 3)
-"""The pixels of a cell, and the cells of a descriptor: across and down."""
-_ORIENTATIONS = 8
-_HALF = 32
+SHIPPED_NETWORK = Path(__file__).parent / "shipped" / "frames.onnx"
+STEP, HEIGHT, PACKED_ROWS = 3, 64, 4
+DIMENSIONS = 40
+SPACE = 0
+"""The dimension that the descriptor of a space between words lies along."""
 LEAD = 3 * CORE
 """A ridge is followed this far past its ends, for the margin round its first and last word."""
-_BLUR, _POOLING, _DAMPING = 0.8, 0.55, 0.1
+_CONTEXT = 6
+"""The frames beyond a ribbon's ends that the network is shown too."""
 
 
 class Frames(NamedTuple):
     places: Array
     descriptors: Array
-    """Frames x rows x dimensions."""
+    """Of length 1."""
 
 
-def along(ink: Array, ridge: tuple[Array, Array], first: float, last: float) -> Frames:
+def packed(ribbons: Array) -> Array:
+    """Ink as the network's bytes, with a frame's few rows and columns as its channels."""
+    count, height, width = ribbons.shape
+    blocks: Array = (ribbons * 100 + 128.5).astype(np.uint8)
+    blocks = blocks.reshape(count, -1, PACKED_ROWS, width // STEP, STEP).swapaxes(2, 3)
+    return blocks.reshape(count, height // PACKED_ROWS, width // STEP, -1)
+
+
+def along(
+    network: Network, ink: Array, ridge: tuple[Array, Array], first: float, last: float
+) -> Frames:
     """The frames of one ridge, from x = `first` to `last`."""
-    margin, count = CELL[0] * CELLS[0], max(1, int((last - first) / STEP) + 1)
-    xs = first + np.arange(-margin, (count - 1) * STEP + margin + 1, dtype=np.float32)
-    ys = np.interp(xs, *ridge).astype(np.float32)
-    rows = ys + np.arange(-_HALF, _HALF + 1, dtype=np.float32)[:, None]
-    ribbon = cv2.remap(
-        ink, np.tile(xs - 0.5, (len(rows), 1)).astype(np.float32), rows - 0.5, cv2.INTER_LINEAR
-    )
-    ribbon = cv2.GaussianBlur(ribbon, (0, 0), _BLUR)
-    gradient = [cv2.Sobel(ribbon, cv2.CV_32F, dx, 1 - dx, ksize=1) for dx in (1, 0)]
-    strength, angle = cv2.cartToPolar(gradient[0], gradient[1])
-    turns = angle[..., None] * np.float32(_ORIENTATIONS / 2 / np.pi) - np.arange(
-        _ORIENTATIONS, dtype=np.float32
-    )
-    distances = np.minimum(np.abs(turns), np.abs(turns - _ORIENTATIONS))
-    channels = np.maximum(1 - distances, 0) * strength[..., None]
-    pooled = cv2.GaussianBlur(channels, (0, 0), _POOLING * CELL[0], sigmaY=_POOLING * CELL[1])
-    across, down = (
-        np.rint((np.arange(n) - (n - 1) / 2) * size).astype(int)
-        for n, size in zip(CELLS, CELL, strict=True)
-    )
-    centres = margin + STEP * np.arange(count)
-    cells = pooled[
-        (_HALF + ROWS[:, None] + down)[None, :, :, None], (centres[:, None] + across)[:, None, None]
-    ]
-    # The root evens out thick and thin strokes; the damping keeps bare paper near zero.
-    descriptors = np.sqrt(np.maximum(cells.reshape(count, len(ROWS), -1), 0))
-    descriptors /= np.sqrt(np.square(descriptors).sum(axis=2, keepdims=True) + _DAMPING)
-    return Frames(np.column_stack([xs[centres], ys[centres]]), descriptors)
+    count = max(1, int((last - first) / STEP) + 1)
+    xs = first - STEP // 2 + np.arange(-_CONTEXT * STEP, (count + _CONTEXT) * STEP)
+    ys = np.interp(xs, *ridge)
+    rows = ys + np.arange(HEIGHT)[:, None] - (HEIGHT - 1) / 2
+    columns, rows = (np.asarray(v - 0.5, np.float32) for v in (np.tile(xs, (HEIGHT, 1)), rows))
+    ribbon = cv2.remap(ink, columns, rows, cv2.INTER_LINEAR)
+    own = slice(_CONTEXT, -_CONTEXT)
+    places = np.column_stack([xs, ys])[STEP // 2 :: STEP]
+    return Frames(places[own], unit(network(packed(ribbon[None]))[0, 0, own]))
+
+
+def joined(ridges: list[Frames]) -> Frames:
+    none = Frames(np.zeros((0, 2)), np.zeros((0, DIMENSIONS), np.float32))
+    return Frames(*map(np.concatenate, zip(none, *ridges, strict=True)))
+
+
+def unit(descriptors: Array) -> Array:
+    return np.asarray(descriptors / np.linalg.norm(descriptors, axis=-1, keepdims=True), np.float32)

@@ -24,13 +24,15 @@ from indexer.segments.snapshot import Snapshot
 from indexer.store import Store
 from spotter import example, hand
 from spotter.annotations import read_annotations
-from spotter.grid import BREAK, Codebook, Grid, typical_scales
+from spotter.codebook import BREAK, Codebook, load_codebook
+from spotter.crop import Example, examples_of_box, examples_of_crop
+from spotter.grid import Grid, typical_scales
 from spotter.hand import Hand, Speller
 from spotter.matching import Found, suppressed
 from spotter.patches import Page
 from spotter.rows import MAX_LIMIT, Box, Spot
 from spotter.samples import PageFinder, sample
-from spotter.stage import NAME, load_codebook
+from spotter.stage import NAME
 
 HAND_FILE = "spotter.npz"
 
@@ -39,7 +41,7 @@ class Pages(NamedTuple):
     codebook: Codebook
     pages: list[Page]
     frequencies: Array
-    """Each word's share of each row."""
+    """Each word's share of the frames."""
 
 
 class Finder:
@@ -60,14 +62,9 @@ class Finder:
 
     def by_example(self, crop: ImageLike, limit: int, folder: str | None = None) -> list[Spot]:
         def search(every: Pages, pages: list[Page]) -> Found:
-            examples = self._look(
-                functools.partial(
-                    example.examples_of_crop,
-                    typical_scales([page.grid.scale for page in every.pages]),
-                ),
-                crop,
-                1,
-            )
+            scales = typical_scales([page.grid.scale for page in every.pages])
+            look = functools.partial(examples_of_crop, every.codebook, scales)
+            examples = self._look(look, crop, 1)
             return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
 
         return self._spots(search, limit, folder)
@@ -82,9 +79,8 @@ class Finder:
                 raise NotReadyError(
                     f"Image {image} shows no script, or awaits `textuality index --spot`."
                 )
-            examples = self._look(
-                functools.partial(example.examples_of_box, own, box), part, part.page
-            )
+            look = functools.partial(examples_of_box, every.codebook, own, box)
+            examples = self._look(look, part, part.page)
             return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
 
         return self._spots(search, limit, folder)
@@ -108,11 +104,11 @@ class Finder:
             every = self._pages(connection, snapshot)
             find = functools.cache(PageFinder(connection))
         grids = {page.image: page.grid for page in every.pages}
-        ink, samples = np.square(every.codebook.padded()).sum(axis=1), []
+        samples = []
         for annotation in annotations:
             row = find(annotation.image, annotation.page)
             if row.id in grids and (
-                found := sample(annotation, grids[row.id], (row.width, row.height), ink)
+                found := sample(annotation, grids[row.id], (row.width, row.height))
             ):
                 samples.append(found)
         if (
@@ -127,9 +123,7 @@ class Finder:
         hand.learn(samples, every.codebook).save(self._hand_file)
         return len(samples), len(annotations)
 
-    def _look(
-        self, look: Callable[..., list[example.Example]], source: object, page: int
-    ) -> list[example.Example]:
+    def _look(self, look: Callable[..., list[Example]], source: object, page: int) -> list[Example]:
         return self._workers.call(functools.partial(look_at, look), (source, page))
 
     def _spots(
@@ -151,10 +145,12 @@ class Finder:
             hits = hits_by_id(connection, snapshot, list({pages[owner].image for owner in owners}))
         spots = []
         for owner, box, score in zip(owners.tolist(), boxes.tolist(), scores.tolist(), strict=True):
-            hit, scale = hits[pages[owner].image], pages[owner].grid.scale
+            hit, zoom = hits[pages[owner].image], pages[owner].grid.zoom.tolist()
             x1, y1, x2, y2 = (
-                min(max(0, round(v / scale)), side)
-                for v, side in zip(box, (hit["width"], hit["height"]) * 2, strict=True)
+                min(max(0, round(v / by)), side)
+                for v, by, side in zip(
+                    box, zoom * 2, (hit["width"], hit["height"]) * 2, strict=True
+                )
             )
             if x1 < x2 and y1 < y2:
                 spots.append(
@@ -198,11 +194,7 @@ class Finder:
             for image, data in connection.execute(query):
                 self._loaded[keys[image]] = Page.of(image, Grid.of_bytes(data))
         pages = [page for key in keys.values() if len((page := self._loaded[key]).frames)]
-        counts = (
-            np.diff(sum(page.starts.astype(np.int64) for page in pages)).reshape(-1, BREAK + 1)
-            if pages
-            else np.ones((1, BREAK + 1))
-        )
-        counts[:, BREAK] = 0
-        frequencies = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
-        return Pages(load_codebook(str(self._store.models / model)), pages, frequencies)
+        counts = np.diff(sum((page.starts for page in pages), np.zeros(BREAK + 2)))
+        counts[BREAK] = 0
+        frequencies = (counts / max(1, counts.sum())).astype(np.float32)
+        return Pages(load_codebook(self._store.models / model), pages, frequencies)

@@ -1,5 +1,6 @@
 """Query by string: what was learned of one hand, and the HMM of any word built from its letters."""
 
+import functools
 import io
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -10,12 +11,11 @@ import numpy as np
 from detector.arrays import Array
 from detector.errors import TextualityError
 from indexer.disk import write_whole
-from spotter import baum_welch, perceptron, viterbi
+from spotter import baum_welch, perceptron
+from spotter.codebook import Codebook
 from spotter.features import STEP
-from spotter.grid import BREAK, Codebook
-from spotter.matching import BLOCKED, Found, best_paths, boxed, with_break
+from spotter.matching import Found, best_paths, boxed, rescored, with_break
 from spotter.patches import Page, Patches, candidates
-from spotter.perceptron import Perceptron
 from spotter.samples import Sample
 from spotter.script import CORE
 from spotter.spelling import SPACE, is_spaced, spelled
@@ -23,23 +23,26 @@ from spotter.spelling import SPACE, is_spaced, spelled
 FORMAT = 1
 LEAST_LETTERS, MOST_LETTERS = 200, 60
 _FRAMES_PER_STATE, _MOST_STATES = 1.5, 8
-RERANKED_FRAMES, _SLACK = 16_000, 6
+RERANKED_FRAMES = 4000
 _PRIOR_WEIGHT, _SKIP = 0.3, -3.0
+_SPACE_WEIGHT = 2.5
+"""So that the word by itself comes before a longer one that holds it."""
 
 
 @dataclass(frozen=True)
 class Hand:
+    network: Array
+    """The name of the one whose descriptors were learned."""
     alphabet: Array
     firsts: Array
     """Letter i has the states from `firsts[i]` to below `firsts[i + 1]`."""
     outputs: Array
     durations: Array
     shares: Array
-    descriptors: Array
+    centroids: Array
     """The words that `outputs` is over, so that another index's can be matched to them."""
     margins: Array
     """The size model: each letter's part in a box's four margins, and a last row for every word."""
-    projection: Array
     first_layer: Array
     second_layer: Array
     last_layer: Array
@@ -125,22 +128,17 @@ def learn(samples: list[Sample], codebook: Codebook) -> Hand:
     states = np.concatenate(
         [sequence.states[own] for sequence, own in zip(sequences, places, strict=True)]
     )
-    words = np.concatenate([grid.words for grid in grids.values()])
-    descriptors = codebook.descriptors()
-    projection, layers = perceptron.train(descriptors, words, frames, states, firsts[-1])
-    shares = (np.bincount(states, minlength=firsts[-1]) + 1) / len(states)
-    size = len(codebook.centroids)
-    margins = _margins(samples, places, alphabet)
+    descriptors = np.concatenate([grid.descriptors for grid in grids.values()])
     return Hand(
+        np.array(codebook.network_name),
         np.array(alphabet),
         firsts,
-        outputs[:, :size].astype(np.float16),
+        outputs.astype(np.float16),
         durations,
-        shares,
-        descriptors[:size],
-        margins,
-        projection,
-        *layers,
+        (np.bincount(states, minlength=firsts[-1]) + 1) / len(states),
+        codebook.centroids,
+        _margins(samples, places, alphabet),
+        *perceptron.train(descriptors, frames, states, firsts[-1]),
     )
 
 
@@ -148,17 +146,15 @@ class Speller:
     """A hand, fitted to the words of one index."""
 
     def __init__(self, hand: Hand, codebook: Codebook) -> None:
+        if hand.network != codebook.network_name:
+            raise TextualityError(
+                "The spotter was trained on an index from another release of Textuality: "
+                "run `textuality train spotter` on this one."
+            )
         self._hand, self._alphabet = hand, hand.alphabet.tolist()
-        descriptors = codebook.descriptors()
-        nearest = faiss.knn(descriptors[: len(codebook.centroids)], hand.descriptors, 1)[1][:, 0]
-        outputs = hand.outputs[:, nearest].astype(np.float32)
-        self._outputs = (
-            outputs - np.log(np.exp(2 * outputs) @ hand.shares.astype(np.float32))[..., None] / 2
-        )
-        self._perceptron = Perceptron(
-            hand.projection, [hand.first_layer, hand.second_layer, hand.last_layer]
-        )
-        self._embedded = self._perceptron.embedded(descriptors)
+        nearest = faiss.knn(codebook.centroids, hand.centroids, 1)[1][:, 0]
+        outputs = hand.outputs[nearest].astype(np.float32)
+        self._outputs = outputs - np.log(np.exp(2 * outputs) @ hand.shares)[:, None] / 2
 
     def _letters(self, text: str) -> str:
         letters = spelled(text)
@@ -179,41 +175,25 @@ class Speller:
         moves = np.stack(
             [np.log(stays), np.zeros(len(states)), np.full(len(states), _SKIP)]
         ).astype(np.float32)
-        table = with_break(self._outputs[:, :, states] * baum_welch.OUTPUT_WEIGHT)
+        table = with_break(self._outputs[:, states] * baum_welch.OUTPUT_WEIGHT)
         length = float(hand.durations[states].clip(1, 3).sum())
         patches = candidates(pages, table, length, frequencies)
-        reranked = max(1, int(RERANKED_FRAMES / (length + 2 * _SLACK)))
-        scores, frames = best_paths(table, moves, patches, length, max(count, reranked))
+        reranked = max(1, int(RERANKED_FRAMES / length))
+        frames = best_paths(table, moves, patches.words, length, max(count, reranked)).frames
+        outputs_of = functools.partial(self._perceived, patches, states)
+        best = rescored(outputs_of, moves, patches, frames[:reranked], length)
         # Those that are not re-ranked follow all that are, in their own order.
-        scores = np.full(len(scores), -1e3) - np.arange(len(scores))
-        if len(scores):
-            scores[:reranked], frames[:reranked] = self._rescored(
-                patches, frames[:reranked], states, moves
-            )
+        scores = np.append(best.scores, -1e3 - np.arange(len(frames[reranked:])))
+        frames = np.vstack([best.frames, frames[reranked:]])
         margins = _presence(letters, self._alphabet) @ hand.margins
-        frames = frames[:, :-1] if edge else frames
-        order = np.argsort(-scores, kind="stable")
-        return boxed(
-            patches,
-            frames[order],
-            margins + np.array([STEP * bool(edge), 0, 0, 0]),
-            1 / (1 - scores[order] / length),
-        )
+        if edge:
+            frames, margins = frames[:, :-1], margins + np.array([STEP, 0, 0, 0])
+        return boxed(patches, frames, margins, 1 / (1 - scores / length))
 
-    def _rescored(
-        self, patches: Patches, frames: Array, states: Array, moves: Array
-    ) -> tuple[Array, Array]:
-        firsts = np.maximum(frames[:, 0] - _SLACK, 0)
-        lasts = np.minimum(frames[:, -1] + _SLACK, len(patches.words))
-        spans = [np.arange(first, last) for first, last in zip(firsts, lasts, strict=True)]
-        every = np.concatenate(spans)
-        outputs = self._perceptron.log_probabilities(self._embedded, patches.words, every)
-        outputs -= _PRIOR_WEIGHT * np.log(self._hand.shares).astype(np.float32)
-        outputs = np.pad(outputs[:, states] - outputs.max(axis=1, keepdims=True), ((0, 0), (2, 0)))
-        outputs[patches.words[every, 0] == BREAK, 2:] = BLOCKED
-        traces = [
-            viterbi.trace(own, moves) for own in np.split(outputs, np.cumsum(lasts - firsts)[:-1])
-        ]
-        return np.array([score for score, _ in traces]), np.array(
-            [path for _, path in traces]
-        ) + firsts[:, None]
+    def _perceived(self, patches: Patches, states: Array, frames: Array) -> Array:
+        hand = self._hand
+        layers = [hand.first_layer, hand.second_layer, hand.last_layer]
+        outputs = perceptron.log_probabilities(layers, patches.descriptors, frames)
+        outputs -= _PRIOR_WEIGHT * np.log(hand.shares).astype(np.float32)
+        weights = np.where(states == hand.firsts[self._alphabet.index(SPACE)], _SPACE_WEIGHT, 1)
+        return np.asarray((outputs[:, states] - outputs.max(axis=1, keepdims=True)) * weights)

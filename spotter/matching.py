@@ -1,5 +1,6 @@
 """What both kinds of query share: the best paths through the patches, and their boxes."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -7,10 +8,11 @@ import numpy as np
 
 from detector.arrays import Array
 from spotter import viterbi
-from spotter.grid import BREAK
+from spotter.codebook import BREAK
 from spotter.patches import Patches
 
 BLOCKED = -1e4
+_SLACK = 6
 
 
 class Paths(NamedTuple):
@@ -30,15 +32,14 @@ class Found(NamedTuple):
 
 def with_break(table: Array) -> Array:
     """A table for every stored word, from one for the words that a codebook has."""
-    whole = np.full((len(table), BREAK + 1, table.shape[2]), BLOCKED, np.float32)
-    whole[:, : table.shape[1]] = table[:, : BREAK + 1]
-    whole[:, BREAK] = BLOCKED
+    whole = np.full((BREAK + 1, table.shape[1]), BLOCKED, np.float32)
+    whole[: len(table)] = table
     return whole
 
 
-def best_paths(table: Array, moves: Array, patches: Patches, length: float, count: int) -> Paths:
+def best_paths(table: Array, moves: Array, words: Array, length: float, count: int) -> Paths:
     """Of paths that end within half a word of each other, the best."""
-    scores = viterbi.decode(table, moves, patches.words)
+    scores = viterbi.decode(table, moves, words)
     crests = (
         cv2.dilate(scores[None], np.ones((1, round(length) | 1), np.uint8))[0]
         if len(scores)
@@ -46,7 +47,25 @@ def best_paths(table: Array, moves: Array, patches: Patches, length: float, coun
     )
     ends = np.flatnonzero((scores >= crests) & (scores > BLOCKED))
     ends = ends[np.argsort(-scores[ends], kind="stable")[:count]]
-    return Paths(scores[ends], viterbi.align(table, moves, patches.words, ends))
+    return Paths(scores[ends], viterbi.align(table, moves, words, ends))
+
+
+def rescored(
+    outputs_of: Callable[[Array], Array],
+    moves: Array,
+    patches: Patches,
+    frames: Array,
+    length: float,
+) -> Paths:
+    """Decodes again round the paths in `frames`, by outputs that tell more than a word can."""
+    near = np.zeros(len(patches.words), bool)
+    for first, last in frames[:, [0, -1]].tolist():
+        near[max(0, first - _SLACK) : last + _SLACK] = True
+    kept = np.flatnonzero(near)
+    outputs = np.ascontiguousarray(outputs_of(kept), np.float32)
+    outputs[(patches.words[kept] == BREAK) | (np.diff(kept, append=-1) != 1)] = BLOCKED
+    scores, frames = best_paths(outputs, moves, np.arange(len(kept)), length, len(frames))
+    return Paths(scores, kept[frames])
 
 
 def boxed(patches: Patches, frames: Array, margins: Array, scores: Array) -> Found:

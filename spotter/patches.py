@@ -6,9 +6,10 @@ import numpy as np
 
 from detector.arrays import Array
 from detector.compiled import compiled
-from spotter.grid import BREAK, Grid
+from spotter.codebook import BREAK
+from spotter.grid import Grid
 
-BUDGET = 150_000
+BUDGET = 50_000
 """How many frames a query decodes, however many pages there are."""
 _VOTING_WORDS = 48
 
@@ -18,13 +19,12 @@ class Page(NamedTuple):
     grid: Grid
     starts: Array
     frames: Array
-    """The inverted file: for each row and word, from its place in `starts`, the frames."""
+    """The inverted file: for each word, from its place in `starts`, the frames."""
 
     @classmethod
     def of(cls, image: int, grid: Grid) -> "Page":
-        terms = (grid.words + np.arange(grid.words.shape[1], dtype=np.uint16) * (BREAK + 1)).ravel()
-        counts = np.bincount(terms, minlength=grid.words.shape[1] * (BREAK + 1))
-        frames = np.argsort(terms, kind="stable") // grid.words.shape[1]
+        counts = np.bincount(grid.words, minlength=BREAK + 1)
+        frames = np.argsort(grid.words, kind="stable")
         small = np.uint16 if len(grid.words) < 2**16 else np.uint32
         return cls(
             image, grid, np.append(0, counts.cumsum()).astype(np.uint32), frames.astype(small)
@@ -34,8 +34,9 @@ class Page(NamedTuple):
 class Patches(NamedTuple):
     """Stretches of frames, one after another, each ending in a break."""
 
-    words: Array
     places: Array
+    words: Array
+    descriptors: Array
     pages: Array
     """For each frame, its page's place in the list that was searched."""
 
@@ -55,19 +56,18 @@ def _vote(
 
 def _ballots(table: Array, pace: float, frequencies: Array) -> tuple[Array, Array, Array]:
     """Each state's likeliest words, weighted by how much likelier they are than in any frame."""
-    states = np.arange(0, table.shape[2], 2)
-    scores = np.ascontiguousarray(table[:, :, states].transpose(0, 2, 1))
-    best = np.argpartition(-scores, _VOTING_WORDS, axis=2)[..., :_VOTING_WORDS]
-    usual = scores @ frequencies[..., None]
-    shares = frequencies[np.arange(len(table))[:, None, None], best].sum(axis=2, keepdims=True)
+    states = np.arange(0, table.shape[1], 2)
+    scores = np.ascontiguousarray(table[:, states].T)
+    terms = np.argpartition(-scores, _VOTING_WORDS, axis=1)[:, :_VOTING_WORDS]
+    usual = scores @ frequencies[:, None]
+    shares = frequencies[terms].sum(axis=1, keepdims=True)
     # A state whose words are everywhere, like bare paper, says little.
     weights = (
-        np.maximum(np.take_along_axis(scores, best, 2) - usual, 0)
+        np.maximum(np.take_along_axis(scores, terms, 1) - usual, 0)
         * -np.log(shares + 1e-3)
         / np.sqrt(1 + 50 * shares)
     )
-    terms = best + np.arange(len(table))[:, None, None] * (BREAK + 1)
-    offsets = np.broadcast_to(np.rint(states * pace).astype(np.int64)[:, None], best.shape)
+    offsets = np.broadcast_to(np.rint(states * pace).astype(np.int64)[:, None], terms.shape)
     order = np.argsort(terms, axis=None)
     return terms.ravel()[order], offsets.ravel()[order], weights.ravel()[order].astype(np.float32)
 
@@ -75,7 +75,7 @@ def _ballots(table: Array, pace: float, frequencies: Array) -> tuple[Array, Arra
 def candidates(pages: list[Page], table: Array, length: float, frequencies: Array) -> Patches:
     """For a query of about `length` frames."""
     width = max(3, round(length / 6))
-    ballots = _ballots(table, length / table.shape[2], frequencies)
+    ballots = _ballots(table, length / table.shape[1], frequencies)
     votes = [
         _vote(page.starts, page.frames, ballots, len(page.grid.words), width) for page in pages
     ]
@@ -94,11 +94,9 @@ def candidates(pages: list[Page], table: Array, length: float, frequencies: Arra
         (pages[owners[first]].grid, slice(max(0, starts[first] - before), starts[last] + after))
         for first, last in zip(opens.tolist(), [*(opens[1:] - 1).tolist(), -1], strict=False)
     ]
-    words = [grid.words[span] for grid, span in spans]
-    sizes = np.array(list(map(len, words)), int)
-    joined = np.concatenate([np.zeros((0, len(table)), np.uint16), *words])
-    joined[sizes.cumsum() - 1] = BREAK
-    places = np.concatenate(
-        [np.zeros((0, 2), np.int32), *(grid.places[span] for grid, span in spans)]
-    )
-    return Patches(joined, places, np.repeat(owners[opens], sizes))
+    pieces = [grid.frames(span) for grid, span in spans]
+    none = pages[0].grid.frames(slice(0))
+    places, words, descriptors = map(np.concatenate, zip(none, *pieces, strict=True))
+    sizes = np.array([len(piece[0]) for piece in pieces], int)
+    words[sizes.cumsum() - 1] = BREAK
+    return Patches(places, words, descriptors, np.repeat(owners[opens], sizes))

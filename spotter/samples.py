@@ -14,8 +14,9 @@ from detector.errors import NotFoundError, TextualityError
 from indexer.catalog.queries import RECORDS
 from indexer.catalog.schema import images
 from spotter.annotations import Annotation
-from spotter.features import STEP
-from spotter.grid import BREAK, Grid
+from spotter.codebook import BREAK
+from spotter.features import SPACE, STEP
+from spotter.grid import UNIT, Grid
 from spotter.spelling import spelled
 
 
@@ -61,20 +62,20 @@ class PageFinder:
         return options[shared.index(max(shared))][1]
 
 
-def sample(annotation: Annotation, grid: Grid, size: tuple[int, int], ink: Array) -> Sample | None:
-    """None if no writing runs through the outline. `ink` is how much of it each word shows."""
+def sample(annotation: Annotation, grid: Grid, size: tuple[int, int]) -> Sample | None:
+    """None if no writing runs through the outline."""
     outline = (
         annotation.outline
-        * grid.scale
+        * grid.zoom
         * (np.divide(size, annotation.size) if annotation.size and all(annotation.size) else 1)
     )
     if len(outline) < 3 or not (letters := spelled(annotation.text)):
         return None
-    outline = outline.clip(0, np.multiply(size, grid.scale))
+    outline = outline.clip(0, size * grid.zoom)
     low = outline.min(axis=0).astype(int)
     high = outline.max(axis=0).astype(int) + 1
     near = np.flatnonzero(
-        ((grid.places >= low) & (grid.places < high)).all(axis=1) & (grid.words[:, 0] != BREAK)
+        ((grid.places >= low) & (grid.places < high)).all(axis=1) & (grid.words != BREAK)
     )
     mask = cv2.fillPoly(
         np.zeros((high - low + 2)[::-1], np.uint8), [(outline - low + 1).astype(np.int32)], (1,)
@@ -83,8 +84,8 @@ def sample(annotation: Annotation, grid: Grid, size: tuple[int, int], ink: Array
         tuple((grid.places[near] - low + 1).T[::-1])
     ]
     near, depth = near[depth > 0], depth[depth > 0]
-    ridges = np.cumsum(grid.words[:, 0] == BREAK)[near]
-    strengths = np.bincount(ridges, depth * ink[grid.words[near, grid.words.shape[1] // 2]])
+    ridges = np.cumsum(grid.words == BREAK)[near]
+    strengths = np.bincount(ridges, depth * (UNIT - grid.descriptors[near, SPACE]))
     # A line may be several ridges, end to end. The strongest have their columns first.
     columns = np.full((high[0] - low[0]) // STEP + 1, -1)
     for ridge in np.argsort(strengths)[np.sort(strengths) > 0.05 * strengths.max(initial=0)]:

@@ -12,6 +12,8 @@ _ALONG, _ACROSS = 3.2, 0.6
 """How far the density is smoothed, in script sizes."""
 _WEAKEST_RIDGE = 0.12
 _STEP = 4
+_PITCH, _MOST_STRETCH = 1.5 * CORE, 2.0
+"""Cramped script is widened until its strokes are this far apart, so that frames can tell them."""
 
 
 def ink_of(grey: Array, reach: int) -> Array:
@@ -93,3 +95,14 @@ def ridges(ink: Array) -> list[tuple[Array, Array]]:
             rows = cv2.GaussianBlur(rows[None], (0, 1), 3, borderType=cv2.BORDER_REPLICATE)[0]
             chains.append(((columns + 0.5) * ink.shape[1] / smooth.shape[1], rows + 0.5))
     return chains
+
+
+def stretch_for(ink: Array) -> float:
+    """From the distances between the strokes that the ridges cross. The longest are spaces."""
+    distances = []
+    for xs, ys in ridges(ink):
+        columns = np.arange(xs[0], xs[-1]).astype(int)
+        inked = ink[np.interp(columns, xs, ys).astype(int), columns] > 0.5
+        distances += np.diff(np.flatnonzero(inked[1:] & ~inked[:-1])).tolist()
+    within_words = sorted(distances)[: int(0.7 * len(distances))] or [_PITCH]
+    return float(np.clip(_PITCH / np.mean(within_words), 1, _MOST_STRETCH))

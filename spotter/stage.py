@@ -19,11 +19,11 @@ from indexer.catalog.schema import State, images
 from indexer.job.work import Failure, examine_all
 from indexer.job.workers import Workers
 from indexer.job.writer import Writer
+from indexer.sources.parts import Part
 from indexer.store import Store
 
 if TYPE_CHECKING:
     from detector.reading.picture import Picture
-    from spotter.grid import Codebook
 
 NAME = "spot"
 _SAMPLED_PAGES, _DESCRIPTORS = 12, 120_000
@@ -51,23 +51,7 @@ class Spotting:
         rows = writer.connection.execute(
             RECORDS.where(images.c.id.in_(chosen.tolist())).order_by(images.c.id)
         ).all()
-        outcomes = examine_all(
-            workers,
-            functools.partial(_sample, _DESCRIPTORS // max(1, len(rows))),
-            map(part_of, rows),
-        )
-        samples = [page.result for outcome in outcomes for page in outcome.pages]
-        found = [sample for sample in samples if not isinstance(sample, Failure) and len(sample[1])]
-        if not found and before:
-            return before
-        if not found:
-            raise TextualityError("--spot found no writing on the pages that it sampled.")
-        from spotter.grid import Codebook
-
-        with tempfile.TemporaryDirectory() as folder:
-            scales, descriptors = zip(*found, strict=True)
-            files = Codebook.learn(np.concatenate(descriptors), list(scales)).save(Path(folder))
-            return writer.store.keep(files, f"{NAME}-{len(rows)}-{digest(files)}")
+        return _learn(list(map(part_of, rows)), writer.store, workers, before)
 
     def least_score(self, lexicon: Lexicon) -> float:
         return 0.0
@@ -81,24 +65,51 @@ class Spotting:
         """The grid is all that there is to keep."""
 
 
-@functools.lru_cache(maxsize=2)
-def load_codebook(folder: str) -> "Codebook":
-    from spotter.grid import Codebook
+def _learn(pages: list[Part], store: Store, workers: Workers, before: str | None) -> str:
+    """The name of a codebook from these pages, or of the one before if they show nothing."""
+    from spotter.codebook import learn_codebook
+    from spotter.features import SHIPPED_NETWORK
+    from spotter.grid import typical_scales
 
-    return Codebook.load(Path(folder))
+    # An index keeps its network, since a trained hand depends on it.
+    model = store.models / before if before else SHIPPED_NETWORK.parent
+    look = functools.partial(_sample, workers.share(model), _DESCRIPTORS // max(1, len(pages)))
+    outcomes = examine_all(workers, look, pages)
+    samples = [page.result for outcome in outcomes for page in outcome.pages]
+    found = [sample for sample in samples if sample and not isinstance(sample, Failure)]
+    if not found and before:
+        return before
+    if not found:
+        causes = (sample.error for sample in samples if isinstance(sample, Failure))
+        cause = next(causes, "they show no writing")
+        raise TextualityError(f"--spot cannot use the pages that it sampled: {cause}.")
+    with tempfile.TemporaryDirectory() as folder:
+        scales, stretches, descriptors = zip(*found, strict=True)
+        sizes = typical_scales(scales), float(np.median(stretches))
+        files = learn_codebook(np.vstack(descriptors), *sizes, Path(folder))
+        files.append(model / SHIPPED_NETWORK.name)
+        return store.keep(files, f"{NAME}-{len(pages)}-{digest(files)}")
 
 
-def _sample(count: int, picture: "Picture") -> tuple[float, Array]:
-    from spotter.grid import page_frames
+def _sample(
+    model: os.PathLike[str], count: int, picture: "Picture"
+) -> tuple[float, float, Array] | None:
+    """A page's scale and stretch, and some of its descriptors. None if it shows no writing."""
+    from detector.runtime import Network
+    from spotter import features, grid, script
 
-    scale, ridges = page_frames(picture)
-    rows = [ridge.descriptors.reshape(-1, ridge.descriptors.shape[2]) for ridge in ridges]
-    return scale, np.random.default_rng(0).permutation(np.concatenate(rows or [np.zeros((0, 0))]))[
-        :count
-    ]
+    if not (scale := grid.script_scale(picture)):
+        return None
+    stretch = script.stretch_for(grid.ink_at(picture, scale))
+    network = Network(Path(model, features.SHIPPED_NETWORK.name))
+    if not (ridges := grid.page_frames(network, grid.ink_at(picture, scale, stretch))):
+        return None
+    descriptors = np.random.default_rng(0).permutation(features.joined(ridges).descriptors)
+    return scale, stretch, descriptors[:count]
 
 
-def _grid(codebook: os.PathLike[str], picture: "Picture") -> bytes:
+def _grid(model: os.PathLike[str], picture: "Picture") -> bytes:
+    from spotter.codebook import load_codebook
     from spotter.grid import page_grid
 
-    return page_grid(picture, load_codebook(os.fspath(codebook))).to_bytes()
+    return page_grid(picture, load_codebook(Path(model))).to_bytes()

@@ -1,6 +1,6 @@
 """Viterbi decoding of a left-to-right Bag-of-Features HMM.
 
-`table[row, word, state]` is a log output probability, and `moves` those of the three ways into a
+`table[word, state]` is a log output probability, and `moves` those of the three ways into a
 state. No score is above 0.
 """
 
@@ -27,25 +27,15 @@ def _step(before: Array, output: Array, moves: Array, after: Array) -> None:
 
 
 @compiled
-def _outputs(table: Array, words: Array, output: Array) -> None:
-    own = output[2:]
-    own[:] = 0
-    for row in range(len(words)):
-        weights = table[row, words[row]]
-        for j in range(len(own)):
-            own[j] += weights[j]
-
-
-@compiled
 def decode(table: Array, moves: Array, words: Array) -> Array:
     """For each frame, the score of the best path that ends there. It may start anywhere."""
-    before = np.full(table.shape[2] + 2, IMPOSSIBLE)
+    before = np.full(table.shape[1] + 2, IMPOSSIBLE)
     before[1] = 0
     after = before.copy()
     output = np.zeros_like(before)
     scores = np.empty(len(words), np.float32)
     for frame in range(len(words)):
-        _outputs(table, words[frame], output)
+        output[2:] = table[words[frame]]
         _step(before, output, moves, after)
         before, after = after, before
         scores[frame] = before[-1]
@@ -81,13 +71,12 @@ def trace(outputs: Array, moves: Array) -> tuple[float, Array]:
 @compiled
 def align(table: Array, moves: Array, words: Array, ends: Array) -> Array:
     """For paths that end at these frames, the last frame of each state."""
-    states = table.shape[2]
+    states = table.shape[1]
     frames = np.empty((len(ends), states), np.int64)
     for path, end in enumerate(ends):
         first = max(0, end - 3 * states)
         outputs = np.zeros((end + 1 - first, states + 2), np.float32)
-        for frame in range(first, end + 1):
-            _outputs(table, words[frame], outputs[frame - first])
+        outputs[:, 2:] = table[words[first : end + 1]]
         outputs[:-1, -1] = IMPOSSIBLE
         frames[path] = first + trace(outputs, moves)[1]
     return frames

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -5,14 +6,13 @@ import tempfile
 import uuid
 from pathlib import Path
 
-import matplotlib
 import psycopg
 import pytest
 from hypothesis import settings
 
 from benchmarks.manuscript import CYRILLIC, write_manuscript
 from indexer.job.workers import LocalWorkers
-from tests.helpers import SAMPLES, free_port, need
+from tests.helpers import DEJAVU, SAMPLES, free_port, need
 from textuality import Index
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -67,6 +67,12 @@ def database_url(request):
     )
 
 
+@pytest.fixture
+def torch():
+    need(importlib.util.find_spec("torch"), "the train extra")
+    return importlib.import_module("torch")
+
+
 @pytest.fixture(scope="session")
 def workers():
     with LocalWorkers(1) as pool:
@@ -104,7 +110,7 @@ def samples_index(tmp_path_factory):
 @pytest.fixture(scope="session")
 def manuscript(tmp_path_factory):
     """The table of the words on three Cyrillic pages, scanned at very different resolutions."""
-    font = Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSerif-Italic.ttf"
+    font = DEJAVU / "DejaVuSerif-Italic.ttf"
     return write_manuscript(
         tmp_path_factory.mktemp("pages"), font, CYRILLIC, [1, 0.6, 1.6], 16, 1.2
     )

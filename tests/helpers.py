@@ -7,15 +7,17 @@ import socket
 import subprocess
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.common import COMMAND
-from detector.geometry import Rectangle, shared_area
+from detector.geometry import Rectangle, shared_area, upright_quad
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "samples"
+DEJAVU = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 TEXT_FREE = {
     "bricks",
     "cat",
@@ -41,8 +43,7 @@ def write(image, text, at, size=32, fill="black"):
     """Draws a line, and gives the corners of its ink."""
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(size)
     draw.text(at, text, fill, font)
-    left, top, right, bottom = draw.textbbox(at, text, font)
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
+    return upright_quad(*draw.textbbox(at, text, font))
 
 
 def sign(text="Harbour Street", size=(400, 240)):

@@ -1,4 +1,3 @@
-import importlib.util
 import shutil
 
 import numpy as np
@@ -11,12 +10,6 @@ from detector.training.network.corpus import Photo
 from detector.training.network.review import reviewed
 from detector.training.truth import Region
 from tests.helpers import SAMPLES, iou, need, write
-
-
-@pytest.fixture
-def torch():
-    need(importlib.util.find_spec("torch"), "the train extra")
-    return importlib.import_module("torch")
 
 
 @pytest.mark.parametrize("kind", ["DescriptorNetwork", "CloserNetwork"])

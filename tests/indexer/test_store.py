@@ -14,6 +14,7 @@ import pytest
 import sqlalchemy as sql
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from PIL import Image
 
 from benchmarks.common import COMMAND, eventually
 from detector.lexicon import SHIPPED_MODEL
@@ -49,8 +50,9 @@ def test_an_index_of_format_1_opens_whole(tmp_path):
         assert len(index) == len(index.search(words=500)) == 4
         assert stems(index.search("fridge")) == ["meme"]
         assert [failure["error"] for failure in index.failures()] == ["the file is empty"]
-        spot = index.spot_image(SAMPLES / "street-sign.jpg", limit=1)
-        assert spot[0]["id"] in {hit["id"] for hit in index.search()}
+        [line] = index.search("fridge")[0]["lines"]
+        crop = Image.open(SAMPLES / "meme.jpg").crop((*line["polygon"][0], *line["polygon"][2]))
+        assert stems(index.spot_image(crop, limit=1)) == ["meme"]
         model = index.status()["model"]
         index.add(SAMPLES / "screenshot.png", SAMPLES / "grass.jpg")
         assert index.status()["model"] == model

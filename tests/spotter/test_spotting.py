@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import shutil
 from collections import Counter
@@ -8,12 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from benchmarks.spotting import matches, measures, words
+from benchmarks.spotting import Word, matches, measures, words
 from detector.layout import alto, page_xml
 from detector.results import Detection, TextLine
 from spotter import patches, viterbi
+from spotter.codebook import load_codebook
+from spotter.hand import Hand
 from spotter.spelling import spelled
-from tests.helpers import SAMPLES, cli, rows
+from tests.helpers import SAMPLES, cli, rows, write
 from textuality import ImageError, Index, NotFoundError, NotReadyError, TextualityError
 
 
@@ -54,6 +57,54 @@ def test_voting_keeps_the_matches_when_few_frames_are_decoded(
         for w in repeated(truth)
     ]
     assert np.mean(scores) > 0.8
+
+
+def test_a_cramped_hand_is_widened_and_its_boxes_are_not(manuscript, tmp_path, quick_jobs):
+    page = Image.open(manuscript.parent / "page0.jpg")
+    stretches = []
+    for factor in (1.4, 0.9):
+        (folder := tmp_path / str(factor)).mkdir()
+        page.resize((round(page.width * factor), page.height)).save(folder / "page0.jpg")
+        with Index(folder / "index", create=True) as index:
+            index.add(folder / "page0.jpg", spot=True)
+            stretches.append(load_codebook(next(index.store.models.glob("spot-*"))).stretch)
+            word = repeated(words(manuscript))[0]
+            box = np.rint(np.multiply(word.box, (factor, 1) * 2)).astype(int).tolist()
+            assert index.spot_box(1, box)[0]["box"] == pytest.approx(box, abs=14)
+    assert stretches[1] / stretches[0] == pytest.approx(1.4 / 0.9, rel=0.15)
+
+
+def test_a_word_comes_before_longer_ones_that_hold_it(tmp_path, quick_jobs):
+    page, places = Image.new("RGB", (900, 700), "white"), []
+    for line in range(10):
+        for column, text in enumerate(np.roll(["command", "and", "handle", "andiron"], line)):
+            corners = write(page, str(text), (30 + 215 * column, 30 + 64 * line), 36)
+            places += [corners[[0, 2]].ravel()] * (text == "and")
+    page.save(tmp_path / "page.png")
+    truth = [Word("page.png", box, "and") for box in np.add(places, (-6, -6, 6, 6)).tolist()]
+    with Index(tmp_path / "index", create=True) as index:
+        index.add(tmp_path / "page.png", spot=True)
+        assert precision(index.spot_image(page.crop(truth[0].box)), truth, "and") == 1
+
+
+def test_pages_that_cannot_be_opened_are_not_called_blank(tmp_path, manuscript, quick_jobs):
+    (folder := tmp_path / "scans").mkdir()
+    shutil.copy(manuscript.parent / "page0.jpg", folder)
+    with Index(tmp_path / "index", create=True) as index:
+        index.add(folder)
+        shutil.rmtree(folder)
+        with pytest.raises(TextualityError, match="sampled: no such file"):
+            index.add(spot=True)
+
+
+def test_a_spotter_from_another_network_is_refused(manuscript_index, tmp_path):
+    hand = Hand.load(manuscript_index.store.folder / "spotter.npz")
+    dataclasses.replace(hand, network=np.array("other")).save(tmp_path / "spotter.npz")
+    with (
+        Index(manuscript_index.store.folder, spotter=tmp_path) as index,
+        pytest.raises(TextualityError, match="another release"),
+    ):
+        index.spot_text("не")
 
 
 def unseen_precision(index, manuscript, change=str):
@@ -160,9 +211,9 @@ def test_the_command_line(manuscript, manuscript_index, tmp_path):
 @given(st.integers(0, 10**6))
 def test_viterbi_equals_trying_every_path(seed):
     rng = np.random.default_rng(seed)
-    table, moves = -rng.random((2, 5, 4), np.float32), -rng.random((3, 4), np.float32)
-    frames = rng.integers(0, 5, (6, 2)).astype(np.uint16)
-    outputs, best = table[0, frames[:, 0]] + table[1, frames[:, 1]], np.full(6, -np.inf)
+    table, moves = -rng.random((5, 4), np.float32), -rng.random((3, 4), np.float32)
+    frames = rng.integers(0, 5, 6).astype(np.uint16)
+    outputs, best = table[frames], np.full(6, -np.inf)
     for length in range(2, 7):
         for jumps in (
             j for j in itertools.product(range(3), repeat=length) if j[0] and sum(j) == 4

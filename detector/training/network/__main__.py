@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import torch
 import typer
 
@@ -19,7 +18,7 @@ from detector.training.network.closer_course import CloserCourse
 from detector.training.network.crops import CropSampler, Place
 from detector.training.network.export import export
 from detector.training.network.first_course import PHASES, FirstCourse
-from detector.training.network.fit import fit
+from detector.training.network.fit import fit, prepare_process
 from detector.training.network.review import reviewed
 from detector.training.observation import Observation, observe
 from detector.training.synthetic.scenes import SCENE_KINDS, scene
@@ -87,10 +86,7 @@ def retrain(
     seed: int = 0,
     bfloat16: Annotated[bool, typer.Option(help="Faster on CPUs that have it.")] = False,
 ) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    cv2.setNumThreads(0)  # Its thread pool would not survive the data loader's fork.
-    torch.set_num_threads(max(1, torch.get_num_threads() - 1))
-    work.mkdir(parents=True, exist_ok=True)
+    prepare_process(work)
     corpus.label(data, work / "labels.jsonl")
     photos = corpus.load(data, work / "labels.jsonl", exclude)
     train_first(photos, work, seed, bfloat16)

@@ -48,7 +48,7 @@ def _decoys(sampler: CropSampler, network: Path) -> Iterator[tuple[Place, float]
 
 class CloserCourse(Course):
     def __init__(self, sampler: CropSampler, first_network: Path) -> None:
-        self.sampler, self.steps, self.rate = sampler, STEPS, 1.0
+        self.sampler, self.rng, self.steps, self.rate = sampler, sampler.rng, STEPS, 1.0
         self._decoys, logits = zip(*_decoys(sampler, first_network), strict=True)
         self._shares = np.cumsum(1 / (1 + np.exp(-1.0 - np.array(logits, float)))).tolist()
 
@@ -57,7 +57,7 @@ class CloserCourse(Course):
 
     def windows(self, count: int, hard_negatives: list[Place]) -> tuple[Array, Array]:
         """Pixels, and whether each window shows text."""
-        rng, windows, labels = self.sampler.rng, [], []
+        rng, windows, labels = self.rng, [], []
         for _ in range(count):
             draw = rng.random()
             if draw < _RENDERED_SHARE:

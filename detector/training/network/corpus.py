@@ -12,7 +12,7 @@ from rich.progress import track
 
 from detector.arrays import Array, Pixels
 from detector.errors import TextualityError
-from detector.geometry import Rectangle
+from detector.geometry import Rectangle, upright_quad
 from detector.training.teacher import Teacher
 from detector.training.truth import Region, format_row, read_truth
 
@@ -32,10 +32,6 @@ class Photo:
         return zlib.crc32(self.path.name.encode()) % 6 == 0
 
 
-def _box(left: float, top: float, right: float, bottom: float) -> Array:
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
-
-
 def _td500(image: Path) -> Iterator[Region]:
     for line in image.with_suffix(".gt").read_text().splitlines():
         _, hard, x, y, w, h, angle = map(float, line.split())
@@ -53,13 +49,15 @@ def _icdar2013(image: Path) -> Iterator[Region]:
     folder = image.parents[2] / "ICDAR2PASCAL_VOC/ICDAR2013/Challenge2_Training_Task1_GT"
     for line in (folder / f"gt_{image.stem}.txt").read_text("latin-1").splitlines():
         *sides, text = line.split(" ", 4)
-        yield Region(_box(*map(float, sides)), False, text[1:-1])
+        yield Region(upright_quad(*map(float, sides)), False, text[1:-1])
 
 
 def _funsd(image: Path) -> Iterator[Region]:
     form = json.loads((image.parents[1] / "annotations" / f"{image.stem}.json").read_bytes())
     for word in (word for field in form["form"] for word in field["words"]):
-        yield Region(_box(*word["box"]), not any(map(str.isalnum, word["text"])), word["text"])
+        yield Region(
+            upright_quad(*word["box"]), not any(map(str.isalnum, word["text"])), word["text"]
+        )
 
 
 # Name: its images below the data folder, and the reader of its truth. RapidOCR labels the rest.

@@ -52,8 +52,11 @@ class _Exporter(fx.Interpreter):
             written = inputs[0]
         elif n.op == "call_module":
             layer, limits = self.submodules[str(n.target)], _limits(n, output)
-            write = self._stem if layer.in_channels == 3 else self._convolution
-            written = _Bytes(write(inputs[0], layer, limits), *limits)
+            if layer.in_channels == 3:
+                name = self._stem(inputs[0], layer, limits)
+            else:
+                name = self._convolution(inputs[0], layer, limits, n.all_input_nodes[0].target)
+            written = _Bytes(name, *limits)
         elif n.target is operator.add:
             limits = _limits(n, output)
             name = self._add("QLinearAdd", *inputs[0], *inputs[1], *limits, domain="com.microsoft")
@@ -89,10 +92,13 @@ class _Exporter(fx.Interpreter):
             "QLinearConv", *x, integers, scales, zeros, *limits, offsets.astype(np.int32), **shape
         )
 
-    def _convolution(self, x: _Bytes, layer: nn.Conv2d, limits: Any) -> str:
-        before, after = int(layer.padding[0]), layer.kernel_size[0] // 2
-        pads = [before, before, after, after]
-        return self._quantised(x, *_parameters(layer), limits, strides=layer.stride, pads=pads)
+    def _convolution(self, x: _Bytes, layer: nn.Conv2d, limits: Any, before: object) -> str:
+        if before is architecture.normalised:
+            x = x._replace(name=self._add("Transpose", x.name, perm=_TO_CHANNELS_FIRST))
+        padded = before is architecture.padded
+        pads = [int(side) + after for after in (0, padded) for side in layer.padding]
+        shape: dict[str, Any] = {"strides": layer.stride, "dilations": layer.dilation, "pads": pads}
+        return self._quantised(x, *_parameters(layer), limits, **shape)
 
     def _stem(self, x: _Bytes, layer: nn.Conv2d, limits: Any) -> str:
         """The same convolution over groups of four pixels, which fill a CPU's vectors."""
@@ -137,14 +143,14 @@ def _limits(step: fx.Node, output: torch.Tensor) -> tuple[np.float32, np.uint8]:
 
 @torch.no_grad()
 def export(network: nn.Module, samples: Array, path: Path) -> None:
-    """Bytes of batch x height x width x 3 in, floats of batch x rows x columns x channels out."""
+    """Bytes of batch x height x width x channels in, and floats in that order out."""
     exporter = _Exporter(fuse(network.eval()).requires_grad_(False))  # type: ignore[arg-type]
     exporter.run(torch.from_numpy(samples))
     describe = onnx.helper.make_tensor_value_info
     graph = onnx.helper.make_graph(
         exporter.nodes,
         "descriptors",
-        [describe("pixels", onnx.TensorProto.UINT8, ["batch", "height", "width", 3])],
+        [describe("pixels", onnx.TensorProto.UINT8, ["batch", "height", "width", None])],
         [describe(exporter.result, onnx.TensorProto.FLOAT, ["batch", "rows", "columns", None])],
         exporter.constants,
     )

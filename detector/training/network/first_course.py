@@ -39,7 +39,7 @@ class FirstCourse(Course):
     phase: Phase
 
     def __post_init__(self) -> None:
-        self.steps, self.rate = self.phase.steps, self.phase.rate
+        self.rng, self.steps, self.rate = self.sampler.rng, self.phase.steps, self.phase.rate
 
     def batch(self, step: int, hard_negatives: list[Place]) -> Batch:
         progress = step / self.steps

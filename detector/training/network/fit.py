@@ -2,17 +2,19 @@
 
 import copy
 import logging
+import random
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import torch
 from torch import Tensor, nn
 
 from detector.arrays import Array
-from detector.training.network.crops import CropSampler, Place
+from detector.training.network.crops import Place
 from detector.training.network.muon import Muon
 
 ROUND = 500
@@ -24,9 +26,9 @@ Losses = Callable[..., list[Tensor]]
 
 
 class Course(ABC):
-    """What a network learns from. All of its chance comes from its sampler."""
+    """What a network learns from. All of its chance comes from `rng`."""
 
-    sampler: CropSampler
+    rng: random.Random
     steps: int
     rate: float
 
@@ -38,9 +40,9 @@ class Course(ABC):
     def losses(self) -> Losses:
         """Anew for each round, so that a checkpoint need not hold what they remember."""
 
-    @abstractmethod
     def mine(self, network: nn.Module) -> list[Place]:
         """Text-free places that the network takes for text."""
+        return []
 
 
 @dataclass
@@ -50,8 +52,15 @@ class _Batches(torch.utils.data.Dataset[tuple[Array, ...]]):
     seed: str
 
     def __getitem__(self, step: int) -> tuple[Array, ...]:
-        self.course.sampler.rng.seed(f"{self.seed}/{step}")
+        self.course.rng.seed(f"{self.seed}/{step}")
         return self.course.batch(step, self.hard_negatives)
+
+
+def prepare_process(work: Path) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    cv2.setNumThreads(0)  # Its thread pool would not survive the data loader's fork.
+    torch.set_num_threads(max(1, torch.get_num_threads() - 1))
+    work.mkdir(parents=True, exist_ok=True)
 
 
 def _rate(step: int, steps: int) -> float:
@@ -70,7 +79,7 @@ def fit(
     """Gives the latest hard negatives, for a further course to start from."""
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     hidden = {n: p for n, p in network.named_parameters() if p.ndim == 4 and "head" not in n}
-    del hidden["down2.weight"]
+    hidden.pop("down2.weight", None)
     rest = [p for name, p in network.named_parameters() if name not in hidden]
     optimisers = [Muon(hidden.values(), 0.008, 0.03), torch.optim.AdamW(rest, 0.003, fused=True)]
     start, steps = 0, course.steps
@@ -103,7 +112,7 @@ def fit(
                 )
                 optimiser.step()
                 optimiser.zero_grad()
-        course.sampler.rng.seed(f"{seed}/mining/{last}")
+        course.rng.seed(f"{seed}/mining/{last}")
         with torch.no_grad(), torch.autocast("cpu", enabled=bfloat16):
             mined = course.mine(copy.deepcopy(network).eval())
         hard_negatives = (hard_negatives + mined)[-_HARD_NEGATIVES:]

@@ -1,0 +1,1 @@
+"""Training the network that describes handwriting, on rendered hands alone."""

@@ -1,0 +1,55 @@
+"""The network that describes handwriting, and the rendered hands that it learns from."""
+
+import numpy as np
+import pytest
+
+from detector.runtime import Network
+from spotter import features
+from spotter.training import fonts, writing
+from tests.helpers import DEJAVU
+
+
+@pytest.fixture(scope="module")
+def cyrillic():
+    faces = (str(DEJAVU / f"DejaVu{name}.ttf") for name in ("Serif-Italic", "Sans-Oblique"))
+    return [fonts.font_of((face, 0), fonts.ALPHABETS["cyrillic"]) for face in faces]
+
+
+def test_a_font_without_the_alphabet_is_left_out():
+    assert fonts.font_of((str(DEJAVU / "DejaVuSerif.ttf"), 0), fonts.ALPHABETS["chinese"]) is None
+
+
+def test_the_shipped_network_pairs_the_frames_that_the_lesson_pairs(cyrillic):
+    network, rng, right, spaces = (
+        Network(features.SHIPPED_NETWORK),
+        np.random.default_rng(0),
+        [],
+        [],
+    )
+    for _ in range(12):
+        ink, positions = writing.twice(fonts.ALPHABETS["cyrillic"], cyrillic, 2, rng)
+        first, second = features.unit(network(features.packed(ink))).reshape(
+            2, 2 * writing.FRAMES, -1
+        )
+        own, other = positions.reshape(2, -1)
+        near = np.abs(own[:, None] - other) < 0.5
+        paired = near.any(axis=1) & (own != writing.SPACE)
+        right += near[paired, (first[paired] @ second.T).argmax(axis=1)].tolist()
+        spaces += ((first[:, features.SPACE] > 0.6) == (own == writing.SPACE)).tolist()
+    assert np.mean(right) > 0.8
+    assert np.mean(spaces) > 0.9
+
+
+def test_training_learns_and_its_8_bit_graph_follows(torch, cyrillic, tmp_path):
+    from spotter.training.__main__ import train
+    from spotter.training.course import FrameCourse, FrameNetwork
+
+    course = FrameCourse({"cyrillic": cyrillic}, steps=30)
+    train(course, tmp_path, tmp_path / "frames.onnx", 0, False)
+    network, (pixels, positions) = FrameNetwork(), map(torch.from_numpy, course.batch(0, []))
+    untrained = sum(course.losses()(network(pixels), positions))
+    network.load_state_dict(torch.load(tmp_path / "frames.pt")["network"])
+    expected = network.eval()(pixels).detach().numpy().transpose(0, 2, 3, 1)
+    errors = Network(tmp_path / "frames.onnx")(pixels.numpy()) - expected
+    assert errors.std() < 0.1 * expected.std(axis=(0, 1, 2)).mean()
+    assert sum(course.losses()(network.train()(pixels), positions)) < 0.85 * untrained
