@@ -9,9 +9,9 @@ from detector.compiled import compiled
 from spotter.codebook import BREAK
 from spotter.grid import Grid
 
-BUDGET = 50_000
+BUDGET = 80_000
 """How many frames a query decodes, however many pages there are."""
-_VOTING_WORDS = 48
+_VOTING_WORDS = 140
 
 
 class Page(NamedTuple):
