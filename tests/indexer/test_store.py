@@ -183,8 +183,9 @@ def test_a_full_disk_at_every_commit_changes_no_result(index, mixed, tmp_path, m
 
 
 def test_kill_9_loses_nothing_and_ends_the_workers(tmp_path):
+    """The job is long enough for a commit to fall within it, wherever its start does."""
     (folder := tmp_path / "many").mkdir()
-    for number in range(1500):
+    for number in range(3000):
         (folder / f"{number}.jpg").symlink_to(SAMPLES / ("meme.jpg", "cat.jpg")[number % 2])
     with Index(tmp_path / "index", create=True) as index:
         job = subprocess.Popen(
@@ -197,9 +198,9 @@ def test_kill_9_loses_nothing_and_ends_the_workers(tmp_path):
         eventually(lambda: all(not c.is_running() or c.status() == "zombie" for c in children))
         committed = len(index)
         assert children
-        assert index.add().indexed == 1500 - committed > 0
-        assert sorted(hit["id"] for hit in index.search(limit=0)) == list(range(1, 1501))
+        assert index.add().indexed == 3000 - committed > 0
+        assert sorted(hit["id"] for hit in index.search(limit=0)) == list(range(1, 3001))
         with index.store.engine.connect() as connection:
             assert (
-                connection.scalar(sql.select(sql.func.count()).select_from(schema.images)) == 1500
+                connection.scalar(sql.select(sql.func.count()).select_from(schema.images)) == 3000
             )
