@@ -148,7 +148,7 @@ def main() -> None:
         Index(folder / "files-index", create=True) as index,
         serving(folder / "log", "--index", index.store.folder) as client,
     ):
-        index.add(crops(folder))
+        index.add(crops(folder), read=True)
         _collection("100,000", index, client, folder)
     _spotting(folder)
 
