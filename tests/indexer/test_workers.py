@@ -71,7 +71,9 @@ def test_the_default_count_follows_the_cpu_allowance(monkeypatch):
     assert LocalWorkers().count == loky.cpu_count() == 1
 
 
-def test_memory_does_not_grow_over_many_images(workers):
+def test_memory_does_not_grow_over_many_images():
+    """In a worker of its own: a used one may be replaced halfway, and warm up again."""
+
     def resident(size):
         import psutil
         from PIL import Image
@@ -81,7 +83,8 @@ def test_memory_does_not_grow_over_many_images(workers):
         textuality.score(Image.open(SAMPLES / "meme.jpg").resize((size, 900 - size)))
         return psutil.Process().memory_info().rss
 
-    sizes = [memory for _, memory in workers.map(resident, list(range(200, 700, 5)) * 4)]
+    with LocalWorkers(1) as workers:
+        sizes = [memory for _, memory in workers.map(resident, list(range(200, 700, 5)) * 4)]
     assert sizes[-1] - sizes[150] < 10 * 2**20
 
 
