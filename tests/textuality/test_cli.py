@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pyarrow.parquet
 import pytest
@@ -63,23 +64,34 @@ def test_a_broken_image_is_counted_and_listed(tmp_path):
     assert "1 removed" in cli("remove", tmp_path / "photos/empty.png", *place).stderr
 
 
+@contextmanager
+def on_a_terminal(folder, *arguments):
+    """A command's process, and the frames that it draws."""
+    ours, theirs = pty.openpty()
+    terminal = os.environ | {"TERM": "xterm", "COLUMNS": "100", "NO_COLOR": "1"}
+    job = subprocess.Popen([*COMMAND, *arguments], cwd=folder, stderr=theirs, env=terminal)
+    os.close(theirs)
+    with open(ours, encoding="utf-8") as frames:
+        try:
+            yield job, frames
+        finally:
+            job.kill()
+            job.wait()
+
+
 def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path):
     """The job is far longer than the wait for its bar on any machine, and is ended once seen."""
     (folder := tmp_path / "photos").mkdir()
     for number in range(20_000):
         (folder / f"{number}.jpg").symlink_to(SAMPLES / "meme.jpg")
-    ours, theirs = pty.openpty()
-    terminal = os.environ | {"TERM": "xterm", "COLUMNS": "100", "NO_COLOR": "1"}
-    job = subprocess.Popen(
-        [*COMMAND, "index", folder, "--workers", "1"], cwd=tmp_path, stderr=theirs, env=terminal
-    )
-    os.close(theirs)
-    try:
-        with open(ours, encoding="utf-8") as frames:
-            assert any(re.search(r"index .*\d/20000 [1-9][\d,]*/s \d+:\d\d", f) for f in frames)
-    finally:
-        job.terminate()
-        job.wait()
+    with on_a_terminal(tmp_path, "index", folder, "--workers", "1") as (_, frames):
+        assert any(re.search(r"index .*\d/20000 [1-9][\d,]*/s \d+:\d\d", f) for f in frames)
+
+
+def test_a_job_of_two_steps_ends_cleanly_on_a_terminal(tmp_path):
+    with on_a_terminal(tmp_path, "index", SAMPLES, "--read") as (job, frames):
+        assert any("20 indexed" in frame for frame in frames)
+        assert job.wait() == 0
 
 
 def test_every_format_holds_the_same_hits(place, tmp_path):
