@@ -18,6 +18,11 @@ class Sequence(NamedTuple):
     states: Array
 
 
+def stay_chances(durations: Array) -> Array:
+    """Of states that last so many frames on average."""
+    return np.asarray(np.clip(1 - 1 / durations, 0.15, 0.9))
+
+
 @compiled
 def _occupancy(likelihoods: Array, stays: Array) -> Array:
     """Forward-backward: the probability of each state in each frame. A state may be skipped."""
@@ -72,8 +77,7 @@ def train(
         counts, places = np.zeros_like(table), []
         for words, states in sequences:
             outputs = table[words[:, None], states].astype(float)
-            stays = np.clip(1 - 1 / durations[states], 0.15, 0.9)
-            occupancy = _occupancy(np.exp(OUTPUT_WEIGHT * outputs), stays)
+            occupancy = _occupancy(np.exp(OUTPUT_WEIGHT * outputs), stay_chances(durations[states]))
             _count(counts, words, states, occupancy)
             places.append(occupancy.argmax(axis=1))
         durations = (counts.sum(axis=0) + 1.5) / (visits + 1)

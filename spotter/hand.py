@@ -171,7 +171,7 @@ class Speller:
         hand, letters = self._hand, self._letters(text)
         edge = SPACE * is_spaced(letters)
         states = _states(f"{edge}{letters}{edge}", self._alphabet, hand.firsts)
-        stays = np.clip(1 - 1 / hand.durations[states], 0.15, 0.9)
+        stays = baum_welch.stay_chances(hand.durations[states])
         moves = np.stack(
             [np.log(stays), np.zeros(len(states)), np.full(len(states), _SKIP)]
         ).astype(np.float32)
