@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 
 CYRILLIC = "аеиноуртслвкмдпябгжы"
 _EM = 48

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from rapidocr import RapidOCR
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 
 _COMMON = {
     "Global.use_cls": False,

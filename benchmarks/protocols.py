@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from detector.arrays import Array, Quad
-from detector.geometry import shared_area
+from detector.common.arrays import Array, Quad
+from detector.common.geometry import shared_area
 from detector.training.truth import Region
 
 

@@ -13,16 +13,16 @@ import scipy.sparse
 
 from benchmarks.common import PHOTOS, milliseconds, report, serving
 from benchmarks.ranking import RECOMMENDED_WORDS
-from detector.lexicon import SHIPPED_MODEL, TERM_FREQUENCY
+from detector.word_table import SHIPPED_MODEL, TERM_FREQUENCY
 from indexer.catalog import schema
 from indexer.catalog.queries import insert_rows
-from indexer.job.work import Page, look_at
+from indexer.job.work import Page, process_page
 from indexer.job.writer import Writer
-from indexer.looks import Summarise
 from indexer.segments import ranking
 from indexer.segments.snapshot import Snapshot
 from indexer.sources.parts import Part
-from indexer.text.reading import BUNDLED, NAME, Reading
+from indexer.tasks import Summarise
+from indexer.text.stage import BUNDLED, NAME, Recognition
 from textuality import Index
 
 TOP = 100_000
@@ -30,7 +30,9 @@ TOP = 100_000
 
 def build(index: Index, count: int) -> None:
     """Word lists drawn from `photos/`, committed as often as the job would commit them."""
-    summaries = [look_at(Summarise(SHIPPED_MODEL), (path, 1)) for path in sorted(PHOTOS.iterdir())]
+    summaries = [
+        process_page(Summarise(SHIPPED_MODEL), (path, 1)) for path in sorted(PHOTOS.iterdir())
+    ]
     rng, began = random.Random(0), time.perf_counter()
     with Writer.of(index.store) as writer:
         for number in range(count):
@@ -82,7 +84,7 @@ def _against_scipy(snapshot: Snapshot) -> None:
 def queries(index: Index, log: Path) -> None:
     with index.store.reading() as (_, snapshot):
         size, lists = snapshot.size, [masked.segment.lists for masked in snapshot.segments]
-        report("postings an image", sum(len(own.places) for own in lists) / size)
+        report("postings an image", sum(len(own.documents) for own in lists) / size)
         report(
             "segment bytes an image",
             sum(p.stat().st_size for p in index.store.segments.iterdir()) / size,
@@ -146,7 +148,7 @@ def text_queries(index: Index, count: int) -> None:
                     [{"polygon": [[0, 0]] * 4, "score": 1, "text": text} for text in texts]
                 ).encode()
                 insert_rows(connection, schema.results, [(image, NAME, None, data)])
-                Reading().keep(connection, image, data)
+                Recognition().keep(connection, image, data)
     asked = [word for word in words[30:20_000] if len(word) >= 3]
     for name, quantile in (("median", 0.5), ("p99", 0.99)):
         report(

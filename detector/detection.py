@@ -5,30 +5,25 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.geometry import Rectangle
-from detector.lexicon import Role
-from detector.lines.direction import Direction
+from detector.common.arrays import Array
+from detector.common.geometry import Rectangle
+from detector.decoding.picture import Picture
 from detector.lines.estimates import point_estimates, voters
-from detector.lines.line import Line, reading_order
-from detector.lines.refiner import LENIENT, STRICT, Refiner
-from detector.lines.verification import verified
-from detector.lines.voting import vote
+from detector.lines.finder import LEAST_TEXTUALITY, LineFinder
+from detector.lines.line import Line
+from detector.lines.refiner import STRICT
 from detector.model import Model, VisualWords, load_model
-from detector.reading.picture import Picture
-from detector.recognition import Recogniser
+from detector.recognition.direction import Direction
+from detector.recognition.order import reading_order
+from detector.recognition.recogniser import Recogniser
 from detector.results import (
-    LEAST_READ_TEXTUALITY,
     Detection,
-    Method,
     Point,
     Request,
     TextLine,
     TextualWord,
 )
-
-LEAST_TEXTUALITY = 0.2
-"""An image below this has no lines, and costs no more than ranking it."""
+from detector.word_table import Role
 
 
 class Detector:
@@ -36,10 +31,7 @@ class Detector:
 
     def __init__(self, model: Model, recogniser: Path | None = None) -> None:
         self.model, self._recogniser_folder = model, recogniser
-
-    @functools.cached_property
-    def _refiner(self) -> Refiner:
-        return Refiner()
+        self._finder = LineFinder(model)
 
     @functools.cached_property
     def recogniser(self) -> Recogniser:
@@ -51,28 +43,14 @@ class Detector:
 
     def detect(self, picture: Picture, request: Request) -> Detection:
         """A picture does not know where it came from: `Detection.at` adds that."""
-        lexicon = self.model.lexicon
-        described = self.model.describe(picture)
-        textuality = float(lexicon.textuality(lexicon.score(lexicon.bag(described.words))))
-        least = LEAST_READ_TEXTUALITY if request.read else LEAST_TEXTUALITY
-        found = self._lines(picture, described, request) if textuality >= least else []
+        described, textuality, found = self._finder.find(picture, request)
+        found = reading_order(self._direction.faced(picture, found)) if found else []
         lines = [self._result(picture, line, request.read) for line in found]
         if request.read:
             sure = STRICT.score * STRICT.support if textuality >= LEAST_TEXTUALITY else 1
             lines = [line for line in lines if line.score > sure or len(line.text or "") > 2]
         words = self._explanation(described) if request.explain else None
         return Detection("", 1, picture.width, picture.height, textuality, lines, words)
-
-    def _lines(self, picture: Picture, described: VisualWords, request: Request) -> list[Line]:
-        lexicon = self.model.lexicon
-        if request.method == Method.WORDS:
-            estimates = point_estimates(*described, lexicon)
-            lines = verified(vote(estimates), estimates, described.frames, lexicon.line_score)
-        else:
-            estimates = point_estimates(*described, lexicon, lexicon.line_prior / 2)
-            demands = LENIENT if request.read else STRICT
-            lines = self._refiner.lines(picture, estimates, lexicon.line_score, demands)
-        return reading_order(self._direction.faced(picture, lines)) if lines else []
 
     def _result(self, picture: Picture, line: Line, read: bool) -> TextLine:
         text = self.recogniser.read(picture, line.box) if read else None
@@ -81,9 +59,9 @@ class Detector:
         )
 
     def _explanation(self, described: VisualWords) -> list[TextualWord]:
-        lexicon = self.model.lexicon
-        frames = described.frames.take(voters(described.words, lexicon))
-        found = point_estimates(*described, lexicon)
+        word_table = self.model.word_table
+        frames = described.frames.take(voters(described.words, word_table))
+        found = point_estimates(*described, word_table)
         columns = (
             found.words.tolist(),
             found.priors.astype(float).round(3).tolist(),

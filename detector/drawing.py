@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from detector.arrays import Pixels
-from detector.geometry import check_box
-from detector.reading.picture import Picture
+from detector.common.arrays import Pixels
+from detector.common.geometry import check_box
+from detector.decoding.picture import Picture
 from detector.results import Detection
 
 _LONGEST_DRAWING = 4000

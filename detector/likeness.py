@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from detector.arrays import Array
-from detector.reading.picture import Picture
+from detector.common.arrays import Array
+from detector.decoding.picture import Picture
 from detector.vocabulary import Vocabulary
 
 _MOST_CELLS, _MOST_COLOURS = 1200, 16

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.features.base import Frames, open_front_end
-from detector.lexicon import LIKENESS_VOCABULARY_FILE, SHIPPED_MODEL, VOCABULARY_FILE, Lexicon
+from detector.common.arrays import Array
+from detector.decoding.picture import Picture
+from detector.features.base import Frames
+from detector.features.front_ends import open_front_end
 from detector.likeness import likeness_words, palette_words
 from detector.lines.estimates import covered_share, point_estimates
-from detector.reading.picture import Picture
 from detector.summary import Summary
 from detector.vocabulary import Vocabulary
+from detector.word_table import LIKENESS_VOCABULARY_FILE, SHIPPED_MODEL, VOCABULARY_FILE, WordTable
 
 
 class VisualWords(NamedTuple):
@@ -23,10 +24,10 @@ class VisualWords(NamedTuple):
 
 class Model:
     def __init__(self, folder: Path = SHIPPED_MODEL) -> None:
-        self.lexicon = Lexicon.load(folder)
-        self._front_end = open_front_end(self.lexicon.features, folder)
+        self.word_table = WordTable.load(folder)
+        self._front_end = open_front_end(self.word_table.features, folder)
         self._vocabulary = Vocabulary.load(folder / VOCABULARY_FILE)
-        has_likeness = len(self.lexicon.likeness_idf)
+        has_likeness = len(self.word_table.likeness_idf)
         self._likeness = (
             Vocabulary.load(folder / LIKENESS_VOCABULARY_FILE) if has_likeness else None
         )
@@ -36,17 +37,17 @@ class Model:
         frames, descriptors = self._front_end.extract(picture, thorough=True)
         return VisualWords(frames, self._vocabulary.assign(descriptors))
 
-    def summarise(self, picture: Picture) -> Summary:
-        frames, descriptors = self._front_end.extract(picture)
+    def summarise(self, picture: Picture, *, thorough: bool = False) -> Summary:
+        frames, descriptors = self._front_end.extract(picture, thorough=thorough)
         words = self._vocabulary.assign(descriptors)
         likened = None
         if self._likeness:
             likened = likeness_words(self._likeness, descriptors, palette_words(picture))
-        bag = self.lexicon.bag(words, likened)
-        estimates = point_estimates(frames, words, self.lexicon)
+        bag = self.word_table.bag(words, likened)
+        estimates = point_estimates(frames, words, self.word_table)
         area = covered_share(estimates, picture.width, picture.height)
-        norm = float(np.linalg.norm(self.lexicon.vector(bag)))
-        return Summary(picture.width, picture.height, self.lexicon.score(bag), area, norm, bag)
+        norm = float(np.linalg.norm(self.word_table.vector(bag)))
+        return Summary(picture.width, picture.height, self.word_table.score(bag), area, norm, bag)
 
 
 @functools.lru_cache(maxsize=2)

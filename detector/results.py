@@ -19,6 +19,7 @@ class Request:
     method: Method = Method.BEST
     read: bool = False
     explain: bool = False
+    thorough: bool = False
 
 
 @dataclass(frozen=True)

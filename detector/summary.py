@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detector.lexicon import Bag
+from detector.word_table import Bag
 
 
 class Summary(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import faiss
 import numpy as np
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 
 _PROBES = 3
 

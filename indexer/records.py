@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sql
 
-from detector.errors import NotFoundError
+from detector.common.errors import NotFoundError
 from indexer.catalog.queries import RECORDS, part_of
 from indexer.catalog.schema import images
 from indexer.search import MAX_ID, Hit, hits_by_id

@@ -9,8 +9,8 @@ import numpy as np
 import sqlalchemy as sql
 from typing_extensions import TypedDict
 
-from detector.arrays import Array
-from detector.errors import NotFoundError, NotReadyError, TextualityError
+from detector.common.arrays import Array
+from detector.common.errors import NotFoundError, NotReadyError, TextualityError
 from indexer.catalog import schema
 from indexer.catalog.queries import numbers, within
 from indexer.catalog.schema import files, images, results
@@ -89,7 +89,7 @@ def rank(
     query: Query,
     matches: text_search.Matches | None = None,
 ) -> Ranking:
-    low, high = ranking.score_range(snapshot.lexicon, query.textuality, query.max_textuality)
+    low, high = ranking.score_range(snapshot.word_table, query.textuality, query.max_textuality)
     filters = place_filters(connection, snapshot, query.folder)
     if query.max_text_area < 1:
         filters.append(lambda table: table["text_area"] <= np.float32(query.max_text_area))
@@ -146,7 +146,7 @@ _ROWS = (
 
 def hits_by_id(connection: sql.Connection, snapshot: Snapshot, ids: list[int]) -> dict[int, Hit]:
     rows: Sequence[Any] = connection.execute(_ROWS, {"ids": ids}).all()
-    chances = snapshot.lexicon.textuality(np.array([row[3] for row in rows])).tolist()
+    chances = snapshot.word_table.textuality(np.array([row[3] for row in rows])).tolist()
     hits = {}
     for (image, member, page, score, area, width, height, location), chance in zip(
         rows, chances, strict=True

@@ -12,8 +12,8 @@ from pathlib import Path
 import filelock
 import sqlalchemy as sql
 
-from detector.errors import TextualityError
-from detector.lexicon import Lexicon, fingerprint, model_files
+from detector.common.errors import TextualityError
+from detector.word_table import WordTable, fingerprint, model_files
 from indexer.catalog import database, schema
 from indexer.disk import DRAFT_SUFFIX, sync_folder, write_whole
 from indexer.segments.segment import DamagedSegmentError, Segment
@@ -137,8 +137,8 @@ class Store:
                 for name, mask in connection.execute(schema.segments.select())
             ]
             same = last and last.model == model
-            lexicon = last.lexicon if last and same else Lexicon.load(self.models / model)
-            self._snapshot = Snapshot(generation, model, lexicon, segments)
+            word_table = last.word_table if last and same else WordTable.load(self.models / model)
+            self._snapshot = Snapshot(generation, model, word_table, segments)
             return self._snapshot
 
     def damaged(self) -> list[Path]:

@@ -8,16 +8,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from detector.errors import TextualityError
-from detector.features.base import FrontEnd, open_front_end
-from detector.lexicon import SHIPPED_MODEL
-from detector.reading.picture import Picture
+from detector.common.errors import TextualityError
+from detector.decoding.picture import Picture
+from detector.features.base import FrontEnd
+from detector.features.front_ends import open_front_end
 from detector.training.observation import Observation, observe
 from detector.training.teacher import Teacher
 from detector.training.truth import Region, read_truth
 from detector.training.words import Trained, learn_words
+from detector.word_table import SHIPPED_MODEL
 from indexer.job.progress import Progress
-from indexer.job.work import Failure, examine
+from indexer.job.work import Failure, process
 from indexer.job.workers import CrashError, Workers
 from indexer.sources.listing import Found, Source
 from indexer.sources.parts import Part, archive_kind, members
@@ -40,11 +41,13 @@ class _Observe:
 
 
 def _observe(task: tuple[Part, _Observe]) -> list[Observation | Failure]:
-    part, look = task
+    part, observer = task
     # A truth file's regions are those of a first page.
     return [
         page.result
-        for page in examine(look, part if look.regions is None else part._replace(page=1)).pages
+        for page in process(
+            observer, part if observer.regions is None else part._replace(page=1)
+        ).pages
     ]
 
 

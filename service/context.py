@@ -13,17 +13,17 @@ from fastapi import Depends, Request
 from detector import results
 from indexer.job.progress import Progress
 from indexer.job.stages import stage_model
-from indexer.job.work import look_at
+from indexer.job.work import process_page
 from indexer.job.workers import Workers
-from indexer.looks import Detect
 from indexer.records import Record, record
 from indexer.sources.parts import Part
 from indexer.store import Store
-from indexer.text import reading
+from indexer.tasks import Detect
+from indexer.text import stage
 from service.errors import BusyError
 
 if TYPE_CHECKING:
-    from detector.reading.picture import Picture
+    from detector.decoding.picture import Picture
     from spotter.finder import Finder
 
 T = TypeVar("T")
@@ -76,19 +76,17 @@ class Context:
         with self.store.reading() as (connection, snapshot):
             return record(connection, snapshot, image)
 
-    def look(self, look: Callable[["Picture"], T], source: Part | bytes, page: int) -> T:
+    def task(self, task: Callable[["Picture"], T], source: Part | bytes, page: int) -> T:
         """In a worker, where a decoder may crash or hang without taking the service with it."""
-        return self.workers.call(functools.partial(look_at, look), (source, page))
+        return self.workers.call(functools.partial(process_page, task), (source, page))
 
     def detect(
         self, request: results.Request, source: Part | bytes, page: int
     ) -> results.Detection:
         """With the index's own models."""
         with self.store.reading() as (connection, snapshot):
-            recogniser = reading.recogniser_folder(
-                self.store, stage_model(connection, reading.NAME)
-            )
-        return self.look(
+            recogniser = stage.recogniser_folder(self.store, stage_model(connection, stage.NAME))
+        return self.task(
             Detect(self.store.models / snapshot.model, request, recogniser), source, page
         )
 

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from detector.errors import (
+from detector.common.errors import (
     ImageError,
     NotFoundError,
     NotReadyError,

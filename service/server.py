@@ -9,10 +9,10 @@ from contextlib import suppress
 
 import uvicorn
 
-from detector.errors import TextualityError, cause
+from detector.common.errors import TextualityError, cause
 from indexer.job.progress import Progress
-from indexer.looks import warm_up
 from indexer.search import Query, answer
+from indexer.tasks import warm_up
 from service.app import create_app
 from service.context import Context
 from service.observability import JsonFormatter

@@ -10,7 +10,7 @@ from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
-from detector.errors import TextualityError, TooLargeError
+from detector.common.errors import TextualityError, TooLargeError
 
 Options = TypeVar("Options", bound=BaseModel)
 _SILENT_SECONDS = 20

@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.errors import TextualityError
-from detector.geometry import upright_quad
-from detector.tables import read_table
+from detector.common.arrays import Array
+from detector.common.errors import TextualityError
+from detector.common.geometry import upright_quad
+from indexer.sources.tables import read_table
 
 _COLUMNS = ("image", "x1", "y1", "x2", "y2", "text")
 _SUFFIXES = (".xml", ".csv", ".tsv")

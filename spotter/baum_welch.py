@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.compiled import compiled
+from detector.common.arrays import Array
+from detector.common.compiled import compiled
 
 _SHARP_ROUNDS, _ROUNDS = 8, 12
 _NEIGHBOURS = 24

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.lexicon import digest
-from detector.runtime import Network
+from detector.common.arrays import Array
+from detector.common.runtime import Network
 from detector.vocabulary import Vocabulary, learn_centroids
+from detector.word_table import digest
 from spotter import features
 
 WORDS = 4096

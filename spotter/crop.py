@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from detector.arrays import Array
-from detector.errors import ImageError, TooLargeError
-from detector.reading.picture import Picture
+from detector.common.arrays import Array
+from detector.common.errors import ImageError, TooLargeError
+from detector.decoding.picture import Picture
 from spotter import features, script
 from spotter.codebook import Codebook
 from spotter.grid import ink_at, script_scale

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 from spotter import features
 from spotter.codebook import Codebook
 from spotter.crop import Example

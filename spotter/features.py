@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from detector.arrays import Array
-from detector.runtime import Network
+from detector.common.arrays import Array
+from detector.common.runtime import Network
 from spotter.script import CORE
 
 SHIPPED_NETWORK = Path(__file__).parent / "shipped" / "frames.onnx"

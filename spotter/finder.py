@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sql
 
-from detector.arrays import Array
-from detector.errors import NotReadyError, TextualityError
-from detector.geometry import check_box
-from detector.reading.inputs import ImageLike
+from detector.common.arrays import Array
+from detector.common.errors import NotReadyError, TextualityError
+from detector.common.geometry import check_box
+from detector.decoding.inputs import ImageLike
 from indexer.catalog.queries import batches
 from indexer.catalog.schema import files, images, results
 from indexer.job.stages import stage_model
-from indexer.job.work import look_at
+from indexer.job.work import process_page
 from indexer.job.workers import NoWorkers, Workers
 from indexer.records import record
 from indexer.search import hits_by_id, place_filters
@@ -63,8 +63,8 @@ class Finder:
     def by_example(self, crop: ImageLike, limit: int, folder: str | None = None) -> list[Spot]:
         def search(every: Pages, pages: list[Page]) -> Found:
             scales = typical_scales([page.grid.scale for page in every.pages])
-            look = functools.partial(examples_of_crop, every.codebook, scales)
-            examples = self._look(look, crop, 1)
+            task = functools.partial(examples_of_crop, every.codebook, scales)
+            examples = self._task(task, crop, 1)
             return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
 
         return self._spots(search, limit, folder)
@@ -79,8 +79,8 @@ class Finder:
                 raise NotReadyError(
                     f"Image {image} shows no script, or awaits `textuality index --spot`."
                 )
-            look = functools.partial(examples_of_box, every.codebook, own, box)
-            examples = self._look(look, part, part.page)
+            task = functools.partial(examples_of_box, every.codebook, own, box)
+            examples = self._task(task, part, part.page)
             return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
 
         return self._spots(search, limit, folder)
@@ -123,8 +123,8 @@ class Finder:
         hand.learn(samples, every.codebook).save(self._hand_file)
         return len(samples), len(annotations)
 
-    def _look(self, look: Callable[..., list[Example]], source: object, page: int) -> list[Example]:
-        return self._workers.call(functools.partial(look_at, look), (source, page))
+    def _task(self, task: Callable[..., list[Example]], source: object, page: int) -> list[Example]:
+        return self._workers.call(functools.partial(process_page, task), (source, page))
 
     def _spots(
         self, search: Callable[[Pages, list[Page]], Found], limit: int, folder: str | None

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from detector.arrays import Array
-from detector.reading.picture import Picture
-from detector.runtime import Network
+from detector.common.arrays import Array
+from detector.common.runtime import Network
+from detector.decoding.picture import Picture
 from spotter import features, script
 from spotter.codebook import BREAK, Codebook
 

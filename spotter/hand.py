@@ -8,8 +8,8 @@ from pathlib import Path
 import faiss
 import numpy as np
 
-from detector.arrays import Array
-from detector.errors import TextualityError
+from detector.common.arrays import Array
+from detector.common.errors import TextualityError
 from indexer.disk import write_whole
 from spotter import baum_welch, perceptron
 from spotter.codebook import Codebook

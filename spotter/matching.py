@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 from spotter import viterbi
 from spotter.codebook import BREAK
 from spotter.patches import Patches

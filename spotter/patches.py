@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.compiled import compiled
+from detector.common.arrays import Array
+from detector.common.compiled import compiled
 from spotter.codebook import BREAK
 from spotter.grid import Grid
 

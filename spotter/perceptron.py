@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 from spotter.grid import UNIT
 
 TAPS = np.array([-8, -5, -2, 0, 2, 5, 8])

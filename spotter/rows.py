@@ -4,7 +4,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from detector.errors import TextualityError
+from detector.common.errors import TextualityError
 
 Box = tuple[int, int, int, int]
 MAX_LIMIT = 5000

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import sqlalchemy as sql
 
-from detector.arrays import Array
-from detector.errors import NotFoundError, TextualityError
+from detector.common.arrays import Array
+from detector.common.errors import NotFoundError, TextualityError
 from indexer.catalog.queries import RECORDS
 from indexer.catalog.schema import images
 from spotter.annotations import Annotation

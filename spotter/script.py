@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 
 CORE = 8.0
 """The size that all script is scaled to, in pixels: a little under a small letter's height."""

@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sqlalchemy as sql
 
-from detector.arrays import Array
-from detector.errors import TextualityError
-from detector.lexicon import Lexicon, digest
+from detector.common.arrays import Array
+from detector.common.errors import TextualityError
+from detector.word_table import WordTable, digest
 from indexer.catalog.queries import RECORDS, numbers, part_of
 from indexer.catalog.schema import State, images
-from indexer.job.work import Failure, examine_all
+from indexer.job.work import Failure, process_all
 from indexer.job.workers import Workers
 from indexer.job.writer import Writer
 from indexer.sources.parts import Part
 from indexer.store import Store
 
 if TYPE_CHECKING:
-    from detector.reading.picture import Picture
+    from detector.decoding.picture import Picture
 
 NAME = "spot"
 _SAMPLED_PAGES, _DESCRIPTORS = 12, 120_000
@@ -53,10 +53,10 @@ class Spotting:
         ).all()
         return _learn(list(map(part_of, rows)), writer.store, workers, before)
 
-    def least_score(self, lexicon: Lexicon) -> float:
+    def least_score(self, word_table: WordTable) -> float:
         return 0.0
 
-    def look(
+    def task(
         self, store: Store, workers: Workers, words: str, own: str
     ) -> Callable[["Picture"], bytes]:
         return functools.partial(_grid, workers.share(store.models / own))
@@ -73,8 +73,8 @@ def _learn(pages: list[Part], store: Store, workers: Workers, before: str | None
 
     # An index keeps its network, since a trained hand depends on it.
     model = store.models / before if before else SHIPPED_NETWORK.parent
-    look = functools.partial(_sample, workers.share(model), _DESCRIPTORS // max(1, len(pages)))
-    outcomes = examine_all(workers, look, pages)
+    task = functools.partial(_sample, workers.share(model), _DESCRIPTORS // max(1, len(pages)))
+    outcomes = process_all(workers, task, pages)
     samples = [page.result for outcome in outcomes for page in outcome.pages]
     found = [sample for sample in samples if sample and not isinstance(sample, Failure)]
     if not found and before:
@@ -95,7 +95,7 @@ def _sample(
     model: os.PathLike[str], count: int, picture: "Picture"
 ) -> tuple[float, float, Array] | None:
     """A page's scale and stretch, and some of its descriptors. None if it shows no writing."""
-    from detector.runtime import Network
+    from detector.common.runtime import Network
     from spotter import features, grid, script
 
     if not (scale := grid.script_scale(picture)):

@@ -6,8 +6,8 @@ state. No score is above 0.
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.compiled import compiled
+from detector.common.arrays import Array
+from detector.common.compiled import compiled
 
 IMPOSSIBLE = np.float32(-1e9)
 

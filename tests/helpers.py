@@ -13,7 +13,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.common import COMMAND
-from detector.geometry import Rectangle, shared_area, upright_quad
+from detector.common.geometry import Rectangle, shared_area, upright_quad
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "samples"

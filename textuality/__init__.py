@@ -6,7 +6,13 @@ The names are imported on first use, so that the command line starts at once.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from detector.errors import ImageError, NotFoundError, NotReadyError, TextualityError, TooLargeError
+from detector.common.errors import (
+    ImageError,
+    NotFoundError,
+    NotReadyError,
+    TextualityError,
+    TooLargeError,
+)
 
 if TYPE_CHECKING:
     from detector.results import Detection, Score, TextLine

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
 
-from detector.errors import ImageError, cause
-from detector.lexicon import SHIPPED_MODEL
-from detector.reading.inputs import ImageLike
-from detector.reading.picture import Picture
+from detector.common.errors import ImageError, cause
+from detector.decoding.inputs import ImageLike
+from detector.decoding.picture import Picture
 from detector.results import Detection, Method, Request, Score
-from indexer.job.work import look_at
+from detector.word_table import SHIPPED_MODEL
+from indexer.job.work import process_page
 from indexer.job.workers import LocalWorkers, NoWorkers
-from indexer.looks import Detect, Rate
 from indexer.sources.locations import locate
+from indexer.tasks import Detect, Rate
 
 T = TypeVar("T")
 Folder: TypeAlias = str | os.PathLike[str] | None
@@ -23,7 +23,7 @@ MethodName: TypeAlias = Literal["best", "words"]
 
 def score(image: ImageLike, *, page: int = 1, model: Folder = None) -> Score:
     """How likely an image is to show legible text. Arrays are RGB."""
-    return look_at(Rate(_model(model)), (image, page))
+    return process_page(Rate(_model(model)), (image, page))
 
 
 def detect(
@@ -84,9 +84,9 @@ def _reader(model: Folder, recogniser: Folder) -> Detect:
     )
 
 
-def _detected(look: Callable[[Picture], Detection], image: ImageLike, page: int) -> Detection:
+def _detected(task: Callable[[Picture], Detection], image: ImageLike, page: int) -> Detection:
     uri = locate(image) if isinstance(image, str | os.PathLike) else ""
-    return look_at(look, (image, page)).at(uri, page)
+    return process_page(task, (image, page)).at(uri, page)
 
 
 def _attempt(work: Callable[[ImageLike], T], image: ImageLike) -> T | ImageError:

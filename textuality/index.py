@@ -2,32 +2,28 @@
 
 import os
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import Self
 
-from detector.lexicon import SHIPPED_MODEL
+from detector.word_table import SHIPPED_MODEL
 from indexer.job.progress import Progress
 from indexer.job.run import Job, remove
 from indexer.job.workers import LocalWorkers, Workers
 from indexer.records import record
-from indexer.search import Hit, Query, answer
+from indexer.search import Hit
 from indexer.sources.listing import Source
 from indexer.status import Failure, Status, failures, status
 from indexer.store import Store
-from indexer.text.reading import Reading
-from spotter.rows import Box, Spot
+from indexer.text.stage import Recognition
 from spotter.stage import Spotting
+from textuality.names import Name
+from textuality.searches import Searches
+from textuality.spots import Spots
 
-if TYPE_CHECKING:
-    from detector.reading.inputs import ImageLike
-    from spotter.finder import Finder
-
-Name: TypeAlias = str | os.PathLike[str]
 DEFAULT_FOLDER = "textuality-index"
 
 
-class Index:
+class Index(Searches, Spots):
     """With `create`, an index that does not exist is made, for `model` or the shipped one.
 
     `spotter` is another index of the same hand, or its `spotter.npz`, to spot strings with.
@@ -85,61 +81,13 @@ class Index:
             rebuild,
             retry_failed,
             [
-                Reading(read or bool(recogniser), Path(recogniser) if recogniser else None),
+                Recognition(read or bool(recogniser), Path(recogniser) if recogniser else None),
                 Spotting(spot),
             ],
         )
         with _workers(workers, cluster) as pool:
             job.run(self.store, pool, progress := progress or Progress())
         return progress
-
-    def search(
-        self,
-        text: str | None = None,
-        *,
-        limit: int = 20,
-        offset: int = 0,
-        textuality: float = 0.0,
-        max_textuality: float = 1.0,
-        max_text_area: float = 1.0,
-        words: int | None = None,
-        like: int | None = None,
-        folder: Name | None = None,
-    ) -> list[Hit]:
-        """The most textual images first, or the best for `text`, `words` or `like`."""
-        bounds = textuality, max_textuality, max_text_area
-        return list(self.stream(Query(limit, offset, *bounds, words, like, text, _place(folder))))
-
-    def stream(self, query: Query) -> Iterator[Hit]:
-        """Any number of hits in constant memory, all from one state of the index."""
-        with self.store.reading() as (connection, snapshot):
-            yield from answer(connection, snapshot, query).hits
-
-    @cached_property
-    def _finder(self) -> "Finder":
-        from spotter.finder import Finder
-
-        return Finder(self.store, hand_file=self._spotter)
-
-    def spot_text(self, word: str, *, limit: int = 20, folder: Name | None = None) -> list[Spot]:
-        """Where a word is written. Needs `train_spotter` first."""
-        return self._finder.by_string(word, limit, _place(folder))
-
-    def spot_image(
-        self, crop: "ImageLike", *, limit: int = 20, folder: Name | None = None
-    ) -> list[Spot]:
-        """Where the word that a crop shows is written."""
-        return self._finder.by_example(crop, limit, _place(folder))
-
-    def spot_box(
-        self, image: int, box: Box, *, limit: int = 20, folder: Name | None = None
-    ) -> list[Spot]:
-        """Where the word in a box of an indexed page is written."""
-        return self._finder.by_box(image, box, limit, _place(folder))
-
-    def train_spotter(self, *annotations: Name) -> tuple[int, int]:
-        """Learn the hand from PAGE XML, ALTO or CSV. Gives the annotations used, and all."""
-        return self._finder.train([Path(name) for name in annotations])
 
     def remove(self, *what: int | Name) -> int:
         """Take out images by id, and files, folders or sources by name. The files stay."""
@@ -157,10 +105,6 @@ class Index:
     def damaged(self) -> list[Path]:
         """Read every segment, and name those whose checksums are wrong."""
         return self.store.damaged()
-
-
-def _place(folder: Name | None) -> str | None:
-    return None if folder is None else os.fspath(folder)
 
 
 def _workers(count: int | None, cluster: str | None) -> Workers:

@@ -1,12 +1,11 @@
 """The interface between a front end and everything after it."""
 
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.reading.picture import Picture
+from detector.common.arrays import Array
+from detector.decoding.picture import Picture
 
 
 class Frames(NamedTuple):
@@ -33,13 +32,3 @@ class Features(NamedTuple):
 class FrontEnd(Protocol):
     def extract(self, picture: Picture, *, thorough: bool = False) -> Features:
         """`thorough` allows more time on an image that has been seen to hold small text."""
-
-
-def open_front_end(name: str, model: Path) -> FrontEnd:
-    if name == "learned":
-        from detector.features.learned import Learned
-
-        return Learned(model)
-    from detector.features.hessian_sift import HessianSift
-
-    return HessianSift()

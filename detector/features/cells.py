@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 
 STRIDE = 8
 COARSEST_STRIDE = 32

@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from detector.errors import missing_extra
+from detector.common.errors import missing_extra
+from detector.decoding.picture import Picture
 from detector.features.base import Features, Frames
-from detector.reading.picture import Picture
 
 _AREA = 640 * 480
 _MAX_ENLARGEMENT = 2.0

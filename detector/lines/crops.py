@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.geometry import Rectangle, similarity
+from detector.common.arrays import Array
+from detector.common.geometry import Rectangle, similarity
 from detector.lines.segmenter import BLOCK
 
 TEXT_HEIGHT = 26.0

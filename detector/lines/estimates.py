@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 from detector.features.base import Frames
-from detector.lexicon import Lexicon
+from detector.word_table import WordTable
 
 _GRID = 160
 
@@ -28,18 +28,20 @@ class Estimates(NamedTuple):
         return Estimates(*(column[chosen] for column in self))
 
 
-def voters(words: Array, lexicon: Lexicon, least_prior: float | None = None) -> Array:
+def voters(words: Array, word_table: WordTable, least_prior: float | None = None) -> Array:
     """Which of an image's words are textual enough to vote for lines."""
-    return np.flatnonzero(lexicon.words["prior"][words] >= (least_prior or lexicon.line_prior))
+    return np.flatnonzero(
+        word_table.words["prior"][words] >= (least_prior or word_table.line_prior)
+    )
 
 
 def point_estimates(
-    frames: Frames, words: Array, lexicon: Lexicon, least_prior: float | None = None
+    frames: Frames, words: Array, word_table: WordTable, least_prior: float | None = None
 ) -> Estimates:
     """The paper's equation 1, in each feature's own direction so that lines may be rotated."""
-    chosen = voters(words, lexicon, least_prior)
+    chosen = voters(words, word_table, least_prior)
     frames, words = frames.take(chosen), words[chosen]
-    known, scales = lexicon.words[words], frames.scales
+    known, scales = word_table.words[words], frames.scales
     down = np.column_stack([-np.sin(frames.angles), np.cos(frames.angles)]) * scales[:, None]
     return Estimates(
         frames.centres + down * known["top"][:, None],

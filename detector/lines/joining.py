@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.geometry import Rectangle
+from detector.common.arrays import Array
+from detector.common.geometry import Rectangle
 from detector.lines.line import Line
 
 GAP = 0.3
@@ -19,7 +19,7 @@ def joined(lines: list[Line]) -> list[Line]:
     boxes = np.array([line.box for line in lines])
     free = np.ones(len(lines), bool)
     done = []
-    for index, (box, score) in enumerate(lines):
+    for index, (box, score, _) in enumerate(lines):
         if not free[index]:
             continue
         free[index] = False

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.geometry import Rectangle, transform, without_overlaps
+from detector.common.arrays import Array
+from detector.common.geometry import Rectangle, transform, without_overlaps
+from detector.decoding.picture import Picture
 from detector.lines.crops import Crop, merged
 from detector.lines.estimates import Estimates
 from detector.lines.joining import joined
 from detector.lines.line import Line, forwards
 from detector.lines.segmenter import Segmenter
 from detector.lines.voting import vote
-from detector.reading.picture import Picture
 
 LINE_SCORE = 0.92
 """The thresholds below are for priors on the scale where this is a line's least mean prior."""
@@ -78,7 +78,7 @@ class Refiner:
             matrix, width, height = crop.canvas()
             back = np.linalg.inv(np.vstack([matrix, [0, 0, 1]]))[:2]
             near = estimates.take(crop.box.contains(estimates.middles))
-            for local, score in self._segment(picture.view(matrix, width, height)):
+            for local, score, _ in self._segment(picture.view(matrix, width, height)):
                 box = forwards(Rectangle.of_quad(transform(local.quad(), back)))
                 if score >= demands.score and (support := _support(box, near)) >= demands.support:
                     probes = _surroundings(box)

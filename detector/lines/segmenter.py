@@ -1,15 +1,13 @@
 """RapidOCR's text detector, a DB network, as a function from a crop to its lines."""
 
-import importlib.util
-from pathlib import Path
-
 import cv2
 import numpy as np
 
-from detector.arrays import Array, Pixels
-from detector.geometry import Rectangle
+from detector.common.arrays import Pixels
+from detector.common.geometry import Rectangle
+from detector.common.ppocr import rapidocr_input, rapidocr_model
+from detector.common.runtime import Network
 from detector.lines.line import Line
-from detector.runtime import Network
 
 BLOCK = 32
 """A crop's sides are multiples of this."""
@@ -17,17 +15,6 @@ THRESHOLD = 0.3
 GROWTH = (0.9, 0.88)
 """The network marks a line's core; these undo its shrinking, along and across the line."""
 UPRIGHT_RATIO = 1.5
-
-
-def rapidocr_model(name: str) -> Path:
-    """Found without importing RapidOCR, which takes longer than detecting does."""
-    package = importlib.util.find_spec("rapidocr")
-    assert package is not None
-    return Path(str(package.origin)).parent / "models" / name
-
-
-def rapidocr_input(pixels: Pixels) -> Array:
-    return cv2.dnn.blobFromImage(pixels, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
 
 
 class Segmenter:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from detector.common.geometry import without_overlaps
 from detector.features.base import Frames
-from detector.geometry import without_overlaps
 from detector.lines.estimates import Estimates
 from detector.lines.line import Line
 from detector.lines.voting import Candidate

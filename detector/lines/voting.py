@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.compiled import compiled
-from detector.geometry import Rectangle
-from detector.lexicon import Role
+from detector.common.arrays import Array
+from detector.common.compiled import compiled
+from detector.common.geometry import Rectangle
 from detector.lines.estimates import Estimates
+from detector.word_table import Role
 
 _DRAWS, _RESAMPLINGS = 4, 5
 _EDGE_GAIN = 2

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
+from detector.common.arrays import Array
+from detector.decoding.picture import Picture
 from detector.features.base import FrontEnd
 from detector.likeness import palette_words
-from detector.reading.picture import Picture
 from detector.training.teacher import shows_text
 from detector.training.truth import Region
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.lexicon import Lexicon
+from detector.common.arrays import Array
+from detector.word_table import WordTable
 
 _POWERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 
@@ -36,15 +36,15 @@ def _platt(scores: Array, labels: Array) -> tuple[float, float]:
     return max(0.05, float(weights[0])), float(weights[1])
 
 
-def tuned(lexicon: Lexicon, images: list[Array], labels: Array) -> tuple[Lexicon, float]:
-    """The lexicon whose textuality is most often right about these images, and its precision.
+def tuned(word_table: WordTable, images: list[Array], labels: Array) -> tuple[WordTable, float]:
+    """The word table whose textuality is most often right about these images, and its precision.
 
     By squared error. Average precision alone would pick a power that trusts one sure word over
     many likely ones, and calls much plain text improbable.
     """
-    bags, options = [lexicon.bag(words) for words in images], []
+    bags, options = [word_table.bag(words) for words in images], []
     for power in _POWERS:
-        option = replace(lexicon, prior_power=power)
+        option = replace(word_table, prior_power=power)
         scores = np.array([option.score(bag) for bag in bags])
         option = replace(option, calibration=_platt(scores, labels))
         error = np.square(option.textuality(scores) - labels).mean()

@@ -5,9 +5,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from detector.arrays import Pixels
-from detector.features.first_look import SHORT_SIDE
-from detector.reading.picture import Picture
+from detector.common.arrays import Pixels
+from detector.decoding.picture import Picture
+from detector.features.proposal import SHORT_SIDE
 from detector.training.truth import Region
 
 LONG_SIDE = 800

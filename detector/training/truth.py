@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.arrays import Quad
-from detector.errors import TextualityError
-from detector.geometry import Rectangle
+from detector.common.arrays import Quad
+from detector.common.errors import TextualityError
+from detector.common.geometry import Rectangle
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.lexicon import Role
+from detector.common.arrays import Array
+from detector.word_table import Role
 
 _MOST_SAMPLES = 96
 _AXIS_BANDWIDTH, _EDGE_BANDWIDTH, _POSITION_BANDWIDTH = 0.6, 0.25, 0.3

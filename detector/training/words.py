@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.errors import TextualityError
-from detector.lexicon import (
-    LIKENESS_VOCABULARY_FILE,
-    MAX_TEXTUAL_WORDS,
-    NETWORK_FILES,
-    VOCABULARY_FILE,
-    WORD,
-    Lexicon,
-)
+from detector.common.arrays import Array
+from detector.common.errors import TextualityError
 from detector.likeness import PALETTE_WEIGHT, PALETTE_WORDS, appearance_of, likeness_words
 from detector.training.observation import BACKGROUND, TEXT, UNKNOWN, Observation
 from detector.training.ranking import tuned
 from detector.training.word_geometry import characteristic
 from detector.vocabulary import Vocabulary, learn_centroids
+from detector.word_table import (
+    LIKENESS_VOCABULARY_FILE,
+    MAX_TEXTUAL_WORDS,
+    NETWORK_FILES,
+    VOCABULARY_FILE,
+    WORD,
+    WordTable,
+)
 
 _SAMPLES_PER_WORD = 24
 _NEIGHBOURS = 12
@@ -44,7 +44,7 @@ RECIPES = {
 
 
 class Trained(NamedTuple):
-    lexicon: Lexicon
+    word_table: WordTable
     vocabulary: Vocabulary
     likeness: Vocabulary | None
     validation_precision: float
@@ -53,7 +53,7 @@ class Trained(NamedTuple):
         """Write beside `folder` first, so that a failure leaves an earlier model whole."""
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as name:
-            self.lexicon.save(draft := Path(name))
+            self.word_table.save(draft := Path(name))
             self.vocabulary.save(draft / VOCABULARY_FILE)
             if self.likeness:
                 self.likeness.save(draft / LIKENESS_VOCABULARY_FILE)
@@ -140,7 +140,7 @@ def learn_words(
             "No visual word is typical of text: check that the labels fit the images."
         )
     likeness, likeness_idf = _likeness(training, recipe.likeness_words, seed)
-    lexicon = Lexicon(
+    word_table = WordTable(
         table[order],
         likeness_idf,
         features,
@@ -156,5 +156,5 @@ def learn_words(
         # In a collection that is all text, each image's background stands in for one without.
         judged += [(o.descriptors[o.marks == BACKGROUND], False) for o in validation]
     images = [vocabulary.assign(descriptors) for descriptors, _ in judged]
-    lexicon, precision = tuned(lexicon, images, np.array([label for _, label in judged]))
-    return Trained(lexicon, vocabulary, likeness, precision)
+    word_table, precision = tuned(word_table, images, np.array([label for _, label in judged]))
+    return Trained(word_table, vocabulary, likeness, precision)

@@ -6,8 +6,9 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from detector.errors import TextualityError, missing_extra
+from detector.common.errors import TextualityError, missing_extra
 from indexer.catalog import schema
+from indexer.text.schema import FULL_TEXT
 
 _VERSION = sql.Table(
     "alembic_version", sql.MetaData(), sql.Column("version_num", sql.String(32), primary_key=True)
@@ -56,7 +57,7 @@ def revision(connection: sql.Connection) -> str | None:
 def create(connection: sql.Connection) -> None:
     """The newest schema at once: importing Alembic takes longer than a small job does."""
     schema.metadata.create_all(connection, checkfirst=False)
-    for statement in schema.FULL_TEXT[connection.dialect.name]:
+    for statement in FULL_TEXT[connection.dialect.name]:
         connection.exec_driver_sql(statement)
     _VERSION.create(connection)
     connection.execute(_VERSION.insert().values(version_num=schema.REVISION))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import sqlalchemy as sql
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 from indexer.catalog.schema import files, images, sources
 from indexer.sources import locations
 from indexer.sources.parts import Part

@@ -5,15 +5,13 @@ from enum import IntEnum
 import sqlalchemy as sql
 from sqlalchemy import BigInteger, Boolean, Column, Float, ForeignKey, Integer, LargeBinary, Text
 
-REVISION = "0001"
-LINE_BITS = 20
-"""A line's id is its image's, shifted by this much, plus its place in the image."""
+REVISION = "0002"
 metadata = sql.MetaData()
 
 # SQLite makes only an INTEGER key the row's own address.
-_Id = BigInteger().with_variant(Integer(), "sqlite")
+Id = BigInteger().with_variant(Integer(), "sqlite")
 # Compared by bytes, so that what lies below a folder is one range.
-_Name = Text().with_variant(Text(collation="C"), "postgresql")
+Name = Text().with_variant(Text(collation="C"), "postgresql")
 
 
 class State(IntEnum):
@@ -40,14 +38,14 @@ sources = sql.Table(
     "sources",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("location", _Name, nullable=False, unique=True),
+    Column("location", Name, nullable=False, unique=True),
 )
 
 files = sql.Table(
     "files",
     metadata,
-    Column("id", _Id, primary_key=True, autoincrement=False),
-    Column("location", _Name, nullable=False, unique=True),
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("location", Name, nullable=False, unique=True),
     Column("source_id", Integer, nullable=False, index=True),
     Column("stamp", Text, nullable=False),
     Column("checksum", BigInteger, nullable=False),
@@ -58,9 +56,9 @@ files = sql.Table(
 images = sql.Table(
     "images",
     metadata,
-    Column("id", _Id, primary_key=True, autoincrement=False),
-    Column("file_id", _Id, ForeignKey("files.id", ondelete="CASCADE"), nullable=False),
-    Column("member", _Name, nullable=False),
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("file_id", Id, ForeignKey("files.id", ondelete="CASCADE"), nullable=False),
+    Column("member", Name, nullable=False),
     Column("page", Integer, nullable=False),
     Column("pages", Integer, nullable=False),
     Column("member_offset", BigInteger, nullable=False),
@@ -91,21 +89,10 @@ stages = sql.Table(
 results = sql.Table(
     "results",
     metadata,
-    Column("image_id", _Id, ForeignKey("images.id", ondelete="CASCADE"), primary_key=True),
+    Column("image_id", Id, ForeignKey("images.id", ondelete="CASCADE"), primary_key=True),
     Column("stage", Text, primary_key=True),
     Column("error", Text),
     Column("data", LargeBinary),
-)
-
-lines = sql.Table(
-    "lines",
-    metadata,
-    Column("id", _Id, primary_key=True, autoincrement=False),
-    Column(
-        "image_id", _Id, ForeignKey("images.id", ondelete="CASCADE"), nullable=False, index=True
-    ),
-    Column("folded", Text, nullable=False),
-    Column("triples", Text, nullable=False),
 )
 
 for _name, _column, _rare in (
@@ -114,16 +101,3 @@ for _name, _column, _rare in (
     ("ix_results_failed", results.c.image_id, results.c.error.is_not(None)),
 ):
     sql.Index(_name, _column, sqlite_where=_rare, postgresql_where=_rare)
-
-FULL_TEXT = {
-    "sqlite": [
-        "CREATE VIRTUAL TABLE line_triples USING fts5"
-        "(triples, content=lines, content_rowid=id, tokenize=ascii, prefix=2, columnsize=0)",
-        "CREATE TRIGGER line_added AFTER INSERT ON lines BEGIN "
-        "INSERT INTO line_triples(rowid, triples) VALUES (new.id, new.triples); END",
-        "CREATE TRIGGER line_deleted AFTER DELETE ON lines BEGIN "
-        "INSERT INTO line_triples(line_triples, rowid, triples) "
-        "VALUES ('delete', old.id, old.triples); END",
-    ],
-    "postgresql": ["CREATE INDEX line_triples ON lines USING gin (to_tsvector('simple', triples))"],
-}

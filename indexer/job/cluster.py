@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from detector.errors import TextualityError, missing_extra
+from detector.common.errors import TextualityError, missing_extra
 from indexer.job.workers import Workers, run_chunk
 
 try:

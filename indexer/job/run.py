@@ -1,4 +1,4 @@
-"""The job as a whole: list, examine, record, drop what is gone, then the further stages."""
+"""The job as a whole: list, process, record, drop what is gone, then the further stages."""
 
 import itertools
 import os
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import sqlalchemy as sql
 
-from detector.errors import NotFoundError, TextualityError
-from detector.lexicon import SHIPPED_MODEL, fingerprint
+from detector.common.errors import NotFoundError, TextualityError
+from detector.word_table import SHIPPED_MODEL, fingerprint
 from indexer.catalog import schema
 from indexer.catalog.queries import batches, below, within
 from indexer.catalog.schema import State, files, images
@@ -19,13 +19,13 @@ from indexer.job.changes import Changes
 from indexer.job.progress import Pace, Progress, StoppedError
 from indexer.job.recording import Recording
 from indexer.job.stages import Stage, run_stage
-from indexer.job.work import examine_all
+from indexer.job.work import process_all
 from indexer.job.workers import Workers
 from indexer.job.writer import Writer
-from indexer.looks import Summarise
 from indexer.sources import locations
 from indexer.sources.listing import Found, Skipped, Source
 from indexer.store import Store
+from indexer.tasks import Summarise
 
 
 @dataclass(frozen=True)
@@ -123,10 +123,10 @@ def _count(sources: list[Source], progress: Progress) -> None:
 def _index(sources: list[Source], writer: Writer, workers: Workers, progress: Progress) -> None:
     pace = Pace(writer.commit, progress)
     changes = Changes(writer, progress, pace)
-    look = Summarise(workers.share(writer.store.models / writer.model))
+    task = Summarise(workers.share(writer.store.models / writer.model))
     pending = itertools.chain.from_iterable(map(changes.pending, sources))
     recording = None
-    for number, outcome in enumerate(examine_all(workers, look, pending, pace)):
+    for number, outcome in enumerate(process_all(workers, task, pending, pace)):
         # Only now, since it would double the time of a run that finds nothing to do.
         if progress.watched and not number:
             threading.Thread(target=_count, args=(sources, progress), daemon=True).start()

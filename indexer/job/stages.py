@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import sqlalchemy as sql
 
-from detector.lexicon import Lexicon
+from detector.word_table import WordTable
 from indexer.catalog.queries import RECORDS, part_of
 from indexer.catalog.schema import State, images, results, stages
 from indexer.job.progress import Pace, Progress
-from indexer.job.work import Failure, examine_all
+from indexer.job.work import Failure, process_all
 from indexer.job.workers import Workers
 from indexer.job.writer import Writer
 from indexer.sources.parts import Part
 from indexer.store import Store
 
 if TYPE_CHECKING:
-    from detector.reading.picture import Picture
+    from detector.decoding.picture import Picture
 
 
 class Stage(Protocol):
@@ -31,9 +31,9 @@ class Stage(Protocol):
     def prepare(self, writer: Writer, workers: Workers, before: str | None) -> str:
         """The name of the model to use from now on. With a new one, the stage starts over."""
 
-    def least_score(self, lexicon: Lexicon) -> float: ...
+    def least_score(self, word_table: WordTable) -> float: ...
 
-    def look(
+    def task(
         self, store: Store, workers: Workers, words: str, own: str
     ) -> Callable[["Picture"], bytes]: ...
 
@@ -58,7 +58,7 @@ def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress
         connection.execute(stages.delete().where(stages.c.name == stage.name))
         connection.execute(stages.insert().values(name=stage.name, model=own))
     done = sql.exists().where(results.c.image_id == images.c.id, results.c.stage == stage.name)
-    least = stage.least_score(Lexicon.load(store.models / writer.model))
+    least = stage.least_score(WordTable.load(store.models / writer.model))
     todo = RECORDS.where(images.c.state == State.DONE, images.c.score >= least, ~done)
     progress.total = connection.scalar(sql.select(sql.func.count()).select_from(todo.subquery()))
     progress.stages[stage.name] = 0
@@ -74,8 +74,8 @@ def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress
                 yield part_of(row)
 
     pace = Pace(writer.commit, progress)
-    look = stage.look(store, workers, writer.model, own)
-    for outcome in examine_all(workers, look, parts(), pace):
+    task = stage.task(store, workers, writer.model, own)
+    for outcome in process_all(workers, task, parts(), pace):
         [page] = outcome.pages
         _keep(stage, connection, ids.pop(outcome.part), page.part, page.result, progress)
         progress.done += 1

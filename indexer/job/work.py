@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from detector.errors import ImageError, TextualityError, cause
+from detector.common.errors import ImageError, TextualityError, cause
 from indexer.job.workers import CrashError, Workers, renew_deadline
 from indexer.sources import locations, parts
 from indexer.sources.parts import Part
 
 if TYPE_CHECKING:
-    from detector.reading.document import Document
-    from detector.reading.inputs import ImageLike
-    from detector.reading.picture import Picture
+    from detector.decoding.document import Document
+    from detector.decoding.inputs import ImageLike
+    from detector.decoding.picture import Picture
 
 T = TypeVar("T")
 _PAGES_AT_ONCE = 16
@@ -51,7 +51,7 @@ class Outcome(NamedTuple, Generic[T]):
         return cls(part, [Page(part._replace(page=part.page or 1), 1, Failure.of(error))], [])
 
 
-class _Desk(threading.local):
+class _DocumentCache(threading.local):
     """The last document of several pages stays open, as opening it takes time for each of them."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ class _Desk(threading.local):
 
     @contextmanager
     def document(self, part: Part) -> Iterator["Document"]:
-        from detector.reading.document import open_document
+        from detector.decoding.document import open_document
 
         if (file := part._replace(page=0)) not in self._open:
             self._clear()
@@ -76,21 +76,21 @@ class _Desk(threading.local):
         self._closing.close()
 
 
-_desk = _Desk()
+_documents = _DocumentCache()
 
 
-def examine(look: Callable[["Picture"], T], part: Part) -> Outcome[T]:
+def process(task: Callable[["Picture"], T], part: Part) -> Outcome[T]:
     try:
         checksum = 0 if part.member or part.page else locations.checksum(part.location)
         if not part.member and parts.archive_kind(part.location):
             return Outcome(part, [], *parts.members(part, renew_deadline), checksum)
-        with _desk.document(part) as document:
+        with _documents.document(part) as document:
             numbers = [part.page] if part.page else range(1, document.page_count + 1)
             pages = []
             for number in numbers[:_PAGES_AT_ONCE]:
                 renew_deadline()
                 try:
-                    result: T | Failure = look(document.page(number))
+                    result: T | Failure = task(document.page(number))
                 except Exception as error:
                     result = Failure.of(error)
                 pages.append(Page(part._replace(page=number), document.page_count, result))
@@ -100,9 +100,9 @@ def examine(look: Callable[["Picture"], T], part: Part) -> Outcome[T]:
         return Outcome.failed(part, error)
 
 
-def examine_all(
+def process_all(
     workers: Workers,
-    look: Callable[["Picture"], T],
+    task: Callable[["Picture"], T],
     tasks: Iterable[Part],
     waiting: Callable[[], None] = lambda: None,
 ) -> Iterator[Outcome[T]]:
@@ -110,21 +110,21 @@ def examine_all(
 
     The caller may strike parts from an outcome's `rest` before it takes the next outcome.
     """
-    for part, result in workers.map(functools.partial(examine, look), tasks, waiting):
+    for part, result in workers.map(functools.partial(process, task), tasks, waiting):
         outcome: Outcome[T] = (
             Outcome.failed(part, result) if isinstance(result, CrashError) else result
         )
         yield outcome
         if outcome.rest:
-            yield from examine_all(workers, look, outcome.rest, waiting)
+            yield from process_all(workers, task, outcome.rest, waiting)
 
 
-def look_at(look: Callable[["Picture"], T], page: tuple["Part | ImageLike", int]) -> T:
+def process_page(task: Callable[["Picture"], T], page: tuple["Part | ImageLike", int]) -> T:
     """One page of an indexed file or of a caller's image. Its errors are raised."""
-    from detector.reading.inputs import open_picture
+    from detector.decoding.inputs import open_picture
 
     source, number = page
     with open_picture(
         parts.content(source) if isinstance(source, Part) else source, number
     ) as picture:
-        return look(picture)
+        return task(picture)

@@ -17,7 +17,7 @@ from typing import Any, Self, TypeVar
 
 import loky
 
-from detector.errors import ImageError, TextualityError
+from detector.common.errors import ImageError, TextualityError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

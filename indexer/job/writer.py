@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sql
 
-from detector.arrays import Array
-from detector.lexicon import Lexicon
+from detector.common.arrays import Array
 from detector.summary import Summary
+from detector.word_table import WordTable
 from indexer.catalog import schema
 from indexer.catalog.queries import Condition, batches, insert_rows, numbers
 from indexer.catalog.schema import State, files, images
@@ -39,7 +39,7 @@ class Writer:
         self.model: str = head.model
         self.next_file: int = head.next_file
         self._next_image: int = head.next_image
-        self._word_count = Lexicon.load(store.models / self.model).indexed_count
+        self._word_count = WordTable.load(store.models / self.model).indexed_count
         self._segments, self.damaged = store.verified(connection)
         self._published = {
             row.name: row.mask for row in connection.execute(schema.segments.select())
@@ -121,7 +121,7 @@ class Writer:
         """Words of two models cannot be ranked together, so every segment goes. Ids stay."""
         self.mark_stale(sql.true())
         self.model, self._segments = model, []
-        self._word_count = Lexicon.load(self.store.models / model).indexed_count
+        self._word_count = WordTable.load(self.store.models / model).indexed_count
 
     def commit(self) -> None:
         """Segments reach the disk first; one transaction then publishes them with their images.

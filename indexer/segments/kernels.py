@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.compiled import compiled
+from detector.common.arrays import Array
+from detector.common.compiled import compiled
 
 
 @compiled
 def accumulate(
     lists: tuple[Array, Array, Array], words: Array, weights: Array, frequency: Array, size: int
 ) -> Array:
-    starts, places, counts = lists
+    starts, documents, counts = lists
     scores = np.zeros(size, np.float32)
     for index in range(len(words)):
         word, weight = words[index], weights[index]
         for posting in range(np.uint64(starts[word]), np.uint64(starts[word + 1])):
-            scores[places[posting]] += weight * frequency[counts[posting]]
+            scores[documents[posting]] += weight * frequency[counts[posting]]
     return scores

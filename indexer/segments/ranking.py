@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.errors import NotFoundError
-from detector.lexicon import TERM_FREQUENCY, Lexicon
+from detector.common.arrays import Array
+from detector.common.errors import NotFoundError
+from detector.word_table import TERM_FREQUENCY, WordTable
 from indexer.segments.snapshot import Snapshot
 
 Filter = Callable[[Array], Array]
@@ -34,11 +34,11 @@ def unpack(keys: Array) -> tuple[Array, Array]:
     return (~halves[:, 1]).view(np.float32), halves[:, 0]
 
 
-def score_range(lexicon: Lexicon, least: float, most: float) -> tuple[np.float32, np.float32]:
+def score_range(word_table: WordTable, least: float, most: float) -> tuple[np.float32, np.float32]:
     """The scores whose textuality is within bounds: from the first, to below the second."""
 
     def textuality(bits: int) -> float:
-        return float(lexicon.textuality(float(np.uint32(bits).view(np.float32))))
+        return float(word_table.textuality(float(np.uint32(bits).view(np.float32))))
 
     every = range(_INFINITY_BITS)
     low = bisect.bisect_left(every, least, key=textuality) if least > 0 else 0
@@ -68,18 +68,18 @@ def between(keys: Array, low: np.float32, high: np.float32) -> Array:
 
 def by_words(snapshot: Snapshot, count: int, top: int, allowed: Filter | None = None) -> Ranking:
     """The paper's query: the `count` most textual words, by the collection's tf-idf."""
-    words = np.arange(min(count, snapshot.lexicon.textual_count))
+    words = np.arange(min(count, snapshot.word_table.textual_count))
     return _live(snapshot, words, snapshot.idf[words], top, allowed, cosine=False)
 
 
 def by_likeness(snapshot: Snapshot, image: int, top: int, allowed: Filter | None = None) -> Ranking:
     """The cosine between the tf-idf vectors of one image and of every other."""
     for masked in snapshot.segments:
-        for place in masked.segment.places_of(np.array([image])):
-            if masked.live[place]:
-                bag = masked.segment.bag(place)
-                vector = snapshot.lexicon.vector(bag)
-                weights = vector * snapshot.lexicon.likeness_weights[bag.words]
+        for document in masked.segment.documents_of(np.array([image])):
+            if masked.live[document]:
+                bag = masked.segment.bag(document)
+                vector = snapshot.word_table.vector(bag)
+                weights = vector * snapshot.word_table.likeness_weights[bag.words]
                 weights /= np.linalg.norm(vector) or 1
                 return _live(
                     snapshot,
@@ -98,8 +98,8 @@ def by_grades(
     """Some images, in ascending order of id, by scores that come from elsewhere."""
     keys = [np.zeros(0, np.uint64)]
     for masked in snapshot.segments:
-        places = masked.segment.places_of(ids)
-        images = masked.segment.images[places[masked.live[places]]]
+        documents = masked.segment.documents_of(ids)
+        images = masked.segment.images[documents[masked.live[documents]]]
         listed = images["id"][allowed(images)] if allowed else images["id"]
         keys.append(pack(grades[np.searchsorted(ids, listed)], listed))
     return Ranking(sum(map(len, keys)), np.sort(np.concatenate(keys)))

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.errors import NotReadyError
-from detector.lexicon import Bag
+from detector.common.arrays import Array
+from detector.common.errors import NotReadyError
+from detector.word_table import Bag
 from indexer.disk import write_whole
 
 CAPACITY = 2**16
@@ -32,10 +32,10 @@ class DamagedSegmentError(NotReadyError):
 
 
 class Lists(NamedTuple):
-    """Word w occurs `counts[p]` times in the image at `places[p]`, for p from `starts[w]` on."""
+    """Word w occurs `counts[p]` times in the image at `documents[p]`, for p from `starts[w]` on."""
 
     starts: Array
-    places: Array
+    documents: Array
     counts: Array
 
 
@@ -47,11 +47,13 @@ class Contents(NamedTuple):
 
     @classmethod
     def of_bags(cls, images: Array, bags: Sequence[Bag], word_count: int) -> "Contents":
-        places = np.repeat(np.arange(len(bags), dtype=np.uint16), [len(bag.words) for bag in bags])
+        documents = np.repeat(
+            np.arange(len(bags), dtype=np.uint16), [len(bag.words) for bag in bags]
+        )
         words, counts = (np.concatenate(column) for column in zip(*bags, strict=True))
         order = np.argsort(words, kind="stable")
         starts = np.append(0, np.bincount(words, minlength=word_count).cumsum())
-        return cls(images, Lists(starts, places[order], counts[order]))
+        return cls(images, Lists(starts, documents[order], counts[order]))
 
     @classmethod
     def joined(cls, parts: Sequence["Contents"]) -> "Contents":
@@ -59,14 +61,14 @@ class Contents(NamedTuple):
         starts = np.array([part.lists.starts for part in parts], np.int64)
         numbers = np.arange(len(parts), dtype=np.min_scalar_type(len(parts)))
         owners = np.repeat(np.tile(numbers, starts.shape[1] - 1), np.diff(starts).T.ravel())
-        places, counts = np.empty(len(owners), np.uint16), np.empty(len(owners), np.uint8)
+        documents, counts = np.empty(len(owners), np.uint16), np.empty(len(owners), np.uint8)
         first = 0
         for number, (images, lists) in enumerate(parts):
             own = owners == number
-            places[own], counts[own] = lists.places + np.uint16(first), lists.counts
+            documents[own], counts[own] = lists.documents + np.uint16(first), lists.counts
             first += len(images)
         images = np.concatenate([part.images for part in parts])
-        return cls(images, Lists(starts.sum(axis=0), places, counts))
+        return cls(images, Lists(starts.sum(axis=0), documents, counts))
 
 
 class Segment:
@@ -94,53 +96,55 @@ class Segment:
         if zlib.crc32(self._lists) != self._checksums[1]:
             raise DamagedSegmentError(self.path)
         starts = np.frombuffer(self._lists, "<u4", self._words + 1)
-        places = np.frombuffer(self._lists, "<u2", self._postings, starts.nbytes)
+        documents = np.frombuffer(self._lists, "<u2", self._postings, starts.nbytes)
         return Lists(
-            starts, places, np.frombuffer(self._lists, "u1", offset=starts.nbytes + places.nbytes)
+            starts,
+            documents,
+            np.frombuffer(self._lists, "u1", offset=starts.nbytes + documents.nbytes),
         )
 
-    def places_of(self, ids: Array) -> Array:
+    def documents_of(self, ids: Array) -> Array:
         """Where those of some ids that this segment holds lie in it."""
         own = self.images["id"]
         ids = ids[(ids >= own[0]) & (ids <= own[-1])]
         if not len(ids):
             return np.zeros(0, int)
-        places = np.searchsorted(own, ids.astype(np.uint32))
-        return np.asarray(places[own[places] == ids])
+        documents = np.searchsorted(own, ids.astype(np.uint32))
+        return np.asarray(documents[own[documents] == ids])
 
-    def bag(self, place: int) -> Bag:
+    def bag(self, document: int) -> Bag:
         """One scan of the postings costs less than a forward index would in bytes."""
-        starts, places, counts = self.lists
-        postings = np.flatnonzero(places == place)
+        starts, documents, counts = self.lists
+        postings = np.flatnonzero(documents == document)
         return Bag(np.searchsorted(starts, postings, side="right") - 1, counts[postings])
 
     def contents(self, live: Array) -> Contents:
         if live.all():
             return Contents(self.images, self.lists)
-        _, places, counts = self.lists
-        kept, renumbered = live[places], np.cumsum(live, dtype=np.uint16) - np.uint16(1)
-        lists = Lists(self.live_starts(live), renumbered[places[kept]], counts[kept])
+        _, documents, counts = self.lists
+        kept, renumbered = live[documents], np.cumsum(live, dtype=np.uint16) - np.uint16(1)
+        lists = Lists(self.live_starts(live), renumbered[documents[kept]], counts[kept])
         return Contents(self.images[live], lists)
 
     def live_starts(self, live: Array) -> Array:
         """Where each word's list would start, were only these images kept."""
-        starts, places, _ = self.lists
-        return np.asarray(starts - np.searchsorted(np.flatnonzero(~live[places]), starts))
+        starts, documents, _ = self.lists
+        return np.asarray(starts - np.searchsorted(np.flatnonzero(~live[documents]), starts))
 
     @classmethod
     def write(cls, folder: Path, contents: Contents) -> "Segment":
         """On return the file is whole on disk."""
         assert 0 < len(contents.images) <= CAPACITY
-        starts, places, counts = contents.lists
+        starts, documents, counts = contents.lists
         by_id = np.argsort(contents.images["id"], kind="stable")
         images = contents.images[by_id].tobytes()
         lists = [
             starts.astype("<u4").data,
-            np.argsort(by_id).astype("<u2")[places].data,
+            np.argsort(by_id).astype("<u2")[documents].data,
             counts.data,
         ]
         checksum = functools.reduce(lambda before, block: zlib.crc32(block, before), lists, 0)
-        sizes = len(by_id), len(starts) - 1, len(places)
+        sizes = len(by_id), len(starts) - 1, len(documents)
         header = _HEADER.pack(_MAGIC, _FORMAT, *sizes, zlib.crc32(images), checksum)
         write_whole(path := folder / f"{uuid.uuid4().hex}{SUFFIX}", header, images, *lists)
         return cls(path)

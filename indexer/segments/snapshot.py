@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from detector.arrays import Array
-from detector.lexicon import Lexicon
+from detector.common.arrays import Array
+from detector.word_table import WordTable
 from indexer.segments.segment import Segment
 
 T = TypeVar("T")
@@ -31,10 +31,10 @@ class Masked(NamedTuple):
         return len(self.segment.images) - int.from_bytes(self.mask).bit_count()
 
     def without(self, ids: Array) -> "Masked":
-        if not len(places := self.segment.places_of(ids)):
+        if not len(documents := self.segment.documents_of(ids)):
             return self
         dead = ~self.live
-        dead[places] = True
+        dead[documents] = True
         return Masked(self.segment, np.packbits(dead).tobytes())
 
     def frequencies(self) -> Array:
@@ -47,7 +47,7 @@ class Masked(NamedTuple):
 class Snapshot:
     generation: int
     model: str
-    lexicon: Lexicon
+    word_table: WordTable
     segments: list[Masked]
     _memory: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -57,7 +57,7 @@ class Snapshot:
 
     @cached_property
     def idf(self) -> Array:
-        frequencies = np.zeros(self.lexicon.indexed_count)
+        frequencies = np.zeros(self.word_table.indexed_count)
         for masked in self.segments:
             frequencies += masked.frequencies()
         return np.asarray(np.log((self.size + 1) / (frequencies + 0.5)), np.float32)

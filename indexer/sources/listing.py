@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from detector.errors import TextualityError, cause
-from detector.reading.formats import is_image_name
+from detector.common.errors import TextualityError, cause
+from detector.decoding.formats import is_image_name
 from indexer.sources import lists, locations
 from indexer.sources.parts import archive_kind
 
@@ -69,9 +69,9 @@ class Source:
     def entries(self) -> Iterator[Entry]:
         path = locations.to_path(self.location)
         if self.kind == "list":
-            return map(_examine, lists.listed(self.location))
+            return map(_entry, lists.listed(self.location))
         if self.kind == "file":
-            return iter([_examine(self.location, named=True)])
+            return iter([_entry(self.location, named=True)])
         if path is None:
             return _remote(self.location, self.kind)
         return _walk(path, [Path(path)]) if self.kind == "folder" else _glob(path)
@@ -100,7 +100,7 @@ def _is_wanted(name: str) -> bool:
     return is_image_name(name) or bool(archive_kind(name))
 
 
-def _examine(location: str, *, named: bool = False) -> Entry:
+def _entry(location: str, *, named: bool = False) -> Entry:
     if not (named or locations.is_web(location) or _is_wanted(os.path.basename(location))):
         return Skipped(location)
     try:

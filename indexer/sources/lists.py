@@ -5,10 +5,10 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator
 
-from detector.errors import TextualityError
-from detector.reading.formats import is_image_name
-from detector.tables import read_table
+from detector.common.errors import TextualityError
+from detector.decoding.formats import is_image_name
 from indexer.sources import locations
+from indexer.sources.tables import read_table
 
 COLUMNS = ("uri", "url", "path", "image_url", "image_path", "image", "file", "filename")
 _TABLES = (".csv", ".tsv")

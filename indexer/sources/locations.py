@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote, unquote_to_bytes
 
-from detector.errors import missing_extra
+from detector.common.errors import missing_extra
 
 MAX_LOCATION_BYTES = 2600
 """PostgreSQL indexes no longer key."""

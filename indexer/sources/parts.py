@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from detector.errors import ImageError, TooLargeError
-from detector.reading.formats import check_bytes, is_image_name
+from detector.common.errors import ImageError, TooLargeError
+from detector.decoding.formats import check_bytes, is_image_name
 from indexer.sources import locations
 
 MAX_MEMBERS = 5_000_000

@@ -46,7 +46,7 @@ def _letter(letter: str) -> str:
     )
 
 
-def triples(text: str) -> list[str]:
+def trigrams(text: str) -> list[str]:
     """Fewer than three letters give the start of every triple that they open."""
     letters = list(map(_letter, text))
     return ["".join(letters[first : first + 3]) for first in range(max(1, len(letters) - 2))]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sql
 
-from detector.arrays import Array
-from detector.errors import TextualityError
+from detector.common.arrays import Array
+from detector.common.errors import TextualityError
 from indexer.catalog.queries import numbers
-from indexer.catalog.schema import LINE_BITS, lines
-from indexer.text.folding import fold, is_wide, triples
+from indexer.text.folding import fold, is_wide, trigrams
+from indexer.text.schema import LINE_BITS, lines
 
 MAX_QUERY_LENGTH = 200
 WHOLE_WORD, PART_OF_WORD, MISREAD = 3, 2, 1
@@ -118,11 +118,11 @@ def _misread(connection: sql.Connection, word: str) -> Array:
 
 
 def _phrase(text: str) -> str:
-    return f'"{" ".join(triples(text))}"' + "*" * (len(text) < 3)
+    return f'"{" ".join(trigrams(text))}"' + "*" * (len(text) < 3)
 
 
 def _terms(text: str) -> str:
-    return " & ".join(triples(text)) + ":*" * (len(text) < 3)
+    return " & ".join(trigrams(text)) + ":*" * (len(text) < 3)
 
 
 def _sqlite(query: str) -> sql.Select[int]:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from detector import results
 from detector.results import Detection, Method
-from indexer.looks import Thumbnail
+from indexer.tasks import Thumbnail
 from service import uploads
 from service.context import Shared
 
@@ -40,7 +40,7 @@ async def detect(
         detection = await context.heavy.run(context.detect, options.request(), image, options.page)
         row = detection.at("upload", options.page).row()
         if options.preview:
-            pixels = await context.heavy.run(context.look, Thumbnail(2400), image, options.page)
+            pixels = await context.heavy.run(context.task, Thumbnail(2400), image, options.page)
             row["preview"] = "data:image/jpeg;base64," + base64.b64encode(pixels).decode()
     return JSONResponse(row)
 

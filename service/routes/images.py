@@ -9,9 +9,9 @@ from urllib.parse import quote
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import FileResponse
 
-from indexer.looks import Cut, Thumbnail
 from indexer.search import Hit
 from indexer.sources import parts
+from indexer.tasks import Cut, Thumbnail
 from service.context import Context, Shared
 from spotter.rows import parse_box
 
@@ -26,7 +26,7 @@ def record(context: Shared, image: int) -> Hit:
 
 
 def _original(context: Context, image: int) -> Response:
-    from detector.reading.document import open_document
+    from detector.decoding.document import open_document
 
     part = context.record(image).part
     # Opened first: the path may hold something else by now, and a suffix may lie.
@@ -63,7 +63,7 @@ async def thumbnail(
         headers = {"ETag": tag, "Cache-Control": "private, no-cache"}
         if if_none_match == tag:
             return Response(status_code=304, headers=headers)
-        pixels = await context.light.run(context.look, Thumbnail(size), part, part.page)
+        pixels = await context.light.run(context.task, Thumbnail(size), part, part.page)
     return Response(pixels, headers=headers, media_type="image/jpeg")
 
 
@@ -72,5 +72,5 @@ async def crop(context: Shared, image: int, box: Annotated[str, Query(pattern=BO
     """A box of the page, such as a hit of word spotting."""
     async with context.light.place():
         _, part = await context.light.run(context.record, image)
-        pixels = await context.light.run(context.look, Cut(parse_box(box)), part, part.page)
+        pixels = await context.light.run(context.task, Cut(parse_box(box)), part, part.page)
     return Response(pixels, media_type="image/jpeg")

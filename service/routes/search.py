@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, BeforeValidator, Field
 
 from indexer import search
-from indexer.annotations import annotation_page, annotations, target_by
+from indexer.output.annotations import annotation_page, annotations, target_by
 from indexer.search import MAX_ID, Hit
 from indexer.text.search import MAX_QUERY_LENGTH
 from service.context import Context, Shared

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
-from detector.errors import TextualityError
+from detector.common.errors import TextualityError
 from indexer.text.search import MAX_QUERY_LENGTH
 from service import uploads
 from service.context import Context, Shared

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
-from detector.errors import TextualityError
+from detector.common.errors import TextualityError
 from indexer.job.progress import Progress
 from indexer.status import Failure, Status, failures, status
 from service.context import Shared

@@ -6,18 +6,18 @@ from typing import Annotated
 import torch
 import typer
 
-from detector.training.network.export import export
-from detector.training.network.fit import fit, prepare_process
+from detector.training.loop.export import export
+from detector.training.loop.fit import fit, prepare_process
 from spotter.features import SHIPPED_NETWORK
 from spotter.training import fonts
-from spotter.training.course import FrameCourse, FrameNetwork
+from spotter.training.recipe import FrameNetwork, FrameRecipe
 
 
-def train(course: FrameCourse, work: Path, output: Path, seed: int, bfloat16: bool) -> None:
+def train(recipe: FrameRecipe, work: Path, output: Path, seed: int, bfloat16: bool) -> None:
     torch.manual_seed(seed)
-    fit(network := FrameNetwork(), course, [], work / "frames.pt", f"{seed}/frames", bfloat16)
-    course.rng.seed(seed)
-    export(network, course.batch(0, [])[0], output)
+    fit(network := FrameNetwork(), recipe, [], work / "frames.pt", f"{seed}/frames", bfloat16)
+    recipe.rng.seed(seed)
+    export(network, recipe.batch(0, [])[0], output)
 
 
 def retrain(
@@ -28,8 +28,8 @@ def retrain(
     bfloat16: Annotated[bool, typer.Option(help="Faster on CPUs that have it.")] = False,
 ) -> None:
     prepare_process(work)
-    course = FrameCourse({name: fonts.load(packages, name) for name in fonts.ALPHABETS})
-    train(course, work, output, seed, bfloat16)
+    recipe = FrameRecipe({name: fonts.load(packages, name) for name in fonts.ALPHABETS})
+    train(recipe, work, output, seed, bfloat16)
 
 
 if __name__ == "__main__":

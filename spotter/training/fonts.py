@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 from detector.training.synthetic import typeset
 from spotter import features, script
 

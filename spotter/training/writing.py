@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from detector.arrays import Array
+from detector.common.arrays import Array
 from spotter.features import STEP
 from spotter.training.fonts import HEIGHT, ZOOM, Alphabet, Font
 

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.protocols import Tally, calibration_error, deteval, td500
 from benchmarks.spotting import Word, matches, measures
-from detector.geometry import Rectangle
+from detector.common.geometry import Rectangle
 from detector.training.ranking import average_precision, score_precision
 from detector.training.truth import Region
 

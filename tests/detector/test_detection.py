@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import textuality
-from detector.geometry import Rectangle, similarity, transform
+from detector.common.geometry import Rectangle, similarity, transform
 from tests.helpers import SAMPLES, TEXT_FREE, iou, sign, write
 
 METHODS = pytest.mark.parametrize("method", ["best", "words"])

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detector.lexicon import FIRST_NETWORK_FILE, NETWORK_FILES, SHIPPED_MODEL
-from detector.runtime import Network
+from detector.common.runtime import Network
 from detector.training.network.corpus import Photo
 from detector.training.network.review import reviewed
 from detector.training.truth import Region
+from detector.word_table import NETWORK_FILES, PROPOSAL_FILE, SHIPPED_MODEL
 from tests.helpers import SAMPLES, iou, need, write
 
 
-@pytest.mark.parametrize("kind", ["DescriptorNetwork", "CloserNetwork"])
+@pytest.mark.parametrize("kind", ["DescriptorNetwork", "VerifierNetwork"])
 def test_the_8_bit_graph_follows_the_network(torch, tmp_path, kind):
+    from detector.training.loop.export import export
     from detector.training.network import architecture
-    from detector.training.network.export import export
 
     torch.manual_seed(0)
     pixels = np.stack(
@@ -39,7 +39,7 @@ def test_text_that_the_teacher_missed_is_marked_to_be_ignored():
     plain = Photo(SAMPLES, "plain", np.array(image), [known], True)
     missed = write(image, "Sugar", (60, 300), fill="white")
     photos = [plain, Photo(SAMPLES, "text", np.array(image), [known], True)]
-    same, revised = reviewed(photos, SHIPPED_MODEL / FIRST_NETWORK_FILE)
+    same, revised = reviewed(photos, SHIPPED_MODEL / PROPOSAL_FILE)
     assert len(same.regions) == 1
     assert [region.ignore for region in revised.regions] == [False, True]
     assert iou(revised.regions[1].polygon, missed) > 0.4
@@ -47,16 +47,17 @@ def test_text_that_the_teacher_missed_is_marked_to_be_ignored():
 
 def test_a_resumed_training_equals_an_unbroken_one(torch, tmp_path, monkeypatch):
     need(shutil.which("fc-list"), "fontconfig")
+    from detector.training.loop import fit
     from detector.training.network import __main__ as retraining
-    from detector.training.network import closer_course, crops, first_course, fit
+    from detector.training.network import crops, proposal_recipe, verifier_recipe
 
     monkeypatch.setattr(crops, "_SCRIPT_SHARES", {"latin": 1})
     monkeypatch.setattr(crops, "_TYPESET_BLOCKS", 3)
     monkeypatch.setattr(fit, "ROUND", 2)
-    monkeypatch.setattr(first_course, "_MINED_PHOTOS", 2)
+    monkeypatch.setattr(proposal_recipe, "_MINED_PHOTOS", 2)
     monkeypatch.setattr(retraining, "PHASES", [p._replace(steps=4) for p in retraining.PHASES])
     for name, value in {"STEPS": 4, "BATCH": 8, "_MINED_PLACES": 8}.items():
-        monkeypatch.setattr(closer_course, name, value)
+        monkeypatch.setattr(verifier_recipe, name, value)
     image = Image.open(SAMPLES / "coffee.jpg")
     photos = [Photo(SAMPLES, "plain", np.array(image), [], True)]
     regions = [Region(write(image, "Morning coffee", (30, 30), fill="white"))]
@@ -64,8 +65,8 @@ def test_a_resumed_training_equals_an_unbroken_one(torch, tmp_path, monkeypatch)
 
     def train(name):
         (work := tmp_path / name).mkdir(exist_ok=True)
-        retraining.train_first(photos, work, 0, False)
-        retraining.train_closer(photos, work, 0, False)
+        retraining.train_proposal(photos, work, 0, False)
+        retraining.train_verifier(photos, work, 0, False)
         return [(work / file).read_bytes() for file in NETWORK_FILES]
 
     whole, save = train("whole"), torch.save

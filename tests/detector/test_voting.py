@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from detector.common.geometry import Rectangle
 from detector.features.base import Frames
-from detector.geometry import Rectangle
-from detector.lexicon import Role
 from detector.lines.estimates import Estimates, covered_share
 from detector.lines.verification import verified
 from detector.lines.voting import vote
 from detector.training.word_geometry import characteristic
+from detector.word_table import Role
 from tests.helpers import iou
 
 LINE = Rectangle(300, 300, 240, 20, 0)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detector.lexicon import WORD, Bag, Lexicon
+from detector.word_table import WORD, Bag, WordTable
 from indexer.segments import ranking
 from indexer.segments.merging import next_merge
 from indexer.segments.segment import CAPACITY, IMAGE, Contents, DamagedSegmentError, Segment
@@ -17,7 +17,7 @@ from indexer.segments.snapshot import Masked, Snapshot
 WORDS = 30
 TABLE = np.zeros(WORDS, WORD)
 TABLE["prior"], TABLE["idf"] = np.linspace(1, 0.4, WORDS), np.linspace(2, 5, WORDS)
-LEXICON = Lexicon(TABLE, np.zeros(0), "learned", WORDS, 2, (1.0, -2.0), 0.5, 0.5)
+LEXICON = WordTable(TABLE, np.zeros(0), "learned", WORDS, 2, (1.0, -2.0), 0.5, 0.5)
 
 
 def written(folder, ids, counts):
@@ -87,13 +87,13 @@ def test_bounds_on_textuality_agree_with_what_hits_show(scores, least, most):
 
 
 @given(st.integers(0, 10**6), st.integers(0, 7), st.booleans())
-def test_any_flipped_bit_or_cut_is_noticed(place, bit, cut):
+def test_any_flipped_bit_or_cut_is_noticed(document, bit, cut):
     with tempfile.TemporaryDirectory() as folder:
         data = bytearray(
             written(folder, [3, 1], np.eye(2, WORDS, dtype=np.uint8)).path.read_bytes()
         )
-        data[place % len(data)] ^= 1 << bit
-        (path := Path(folder, "damaged")).write_bytes(data[: place % len(data)] if cut else data)
+        data[document % len(data)] ^= 1 << bit
+        (path := Path(folder, "damaged")).write_bytes(data[: document % len(data)] if cut else data)
         with pytest.raises(DamagedSegmentError):
             _ = Segment(path).lists
 

@@ -17,7 +17,7 @@ from alembic.migration import MigrationContext
 from PIL import Image
 
 from benchmarks.common import COMMAND, eventually
-from detector.lexicon import SHIPPED_MODEL
+from detector.word_table import SHIPPED_MODEL
 from indexer.catalog import database, schema
 from indexer.job import progress, writer
 from indexer.segments.segment import DamagedSegmentError

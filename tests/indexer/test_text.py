@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from detector.lines.segmenter import rapidocr_model
+from detector.common.ppocr import rapidocr_model
 from indexer.catalog import schema
 from indexer.text import search
 from indexer.text.folding import fold
-from indexer.text.reading import Reading
+from indexer.text.stage import Recognition
 from tests.helpers import SAMPLES, copy_samples, sign, stems
 from textuality import NotReadyError, TextualityError
 
@@ -63,7 +63,7 @@ def store_texts(index, folder, texts):
             connection.execute(
                 schema.results.insert().values(image_id=image, stage="read", data=data)
             )
-            Reading().keep(connection, image, data)
+            Recognition().keep(connection, image, data)
 
 
 def test_queries_are_plain_text_and_whole_words_come_first(index, tmp_path):

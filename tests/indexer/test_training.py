@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 
 import textuality
+from detector.decoding.inputs import open_picture
 from detector.features.learned import Learned
-from detector.lexicon import SHIPPED_MODEL
-from detector.reading.inputs import open_picture
 from detector.training.observation import BACKGROUND, TEXT, observe
 from detector.training.teacher import Teacher
+from detector.word_table import SHIPPED_MODEL
 from tests.helpers import SAMPLES, TEXT_FREE, cli, iou, rows, sign, stems, write
 
 WORDS = [

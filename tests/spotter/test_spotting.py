@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from benchmarks.spotting import Word, matches, measures, words
-from detector.layout import alto, page_xml
 from detector.results import Detection, TextLine
+from indexer.output.layout import alto, page_xml
 from spotter import patches, viterbi
 from spotter.codebook import load_codebook
 from spotter.hand import Hand

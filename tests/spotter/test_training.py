@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from detector.runtime import Network
+from detector.common.runtime import Network
 from spotter import features
 from spotter.training import fonts, writing
 from tests.helpers import DEJAVU
@@ -42,14 +42,14 @@ def test_the_shipped_network_pairs_the_frames_that_the_lesson_pairs(cyrillic):
 
 def test_training_learns_and_its_8_bit_graph_follows(torch, cyrillic, tmp_path):
     from spotter.training.__main__ import train
-    from spotter.training.course import FrameCourse, FrameNetwork
+    from spotter.training.recipe import FrameNetwork, FrameRecipe
 
-    course = FrameCourse({"cyrillic": cyrillic}, steps=30)
-    train(course, tmp_path, tmp_path / "frames.onnx", 0, False)
-    network, (pixels, positions) = FrameNetwork(), map(torch.from_numpy, course.batch(0, []))
-    untrained = sum(course.losses()(network(pixels), positions))
+    recipe = FrameRecipe({"cyrillic": cyrillic}, steps=30)
+    train(recipe, tmp_path, tmp_path / "frames.onnx", 0, False)
+    network, (pixels, positions) = FrameNetwork(), map(torch.from_numpy, recipe.batch(0, []))
+    untrained = sum(recipe.losses()(network(pixels), positions))
     network.load_state_dict(torch.load(tmp_path / "frames.pt")["network"])
     expected = network.eval()(pixels).detach().numpy().transpose(0, 2, 3, 1)
     errors = Network(tmp_path / "frames.onnx")(pixels.numpy()) - expected
     assert errors.std() < 0.1 * expected.std(axis=(0, 1, 2)).mean()
-    assert sum(course.losses()(network.train()(pixels), positions)) < 0.85 * untrained
+    assert sum(recipe.losses()(network.train()(pixels), positions)) < 0.85 * untrained

@@ -9,8 +9,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from detector.errors import TextualityError, cause
-from textuality.cli import detecting, indexing, searching, serving, training
+from detector.common.errors import TextualityError, cause
+from textuality.cli import detecting, indexing, searching, serving, spotting, training
 
 app = typer.Typer(
     help="Find the images that show text, outline their lines, and find words in them.",
@@ -24,7 +24,7 @@ for command in (
     indexing.index,
     searching.search,
     detecting.detect,
-    searching.spot,
+    spotting.spot,
     indexing.status,
     indexing.remove,
 ):

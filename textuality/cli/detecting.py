@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from detector.errors import TextualityError
+from detector.common.errors import TextualityError
 from detector.results import Detection, Method, Request
+from indexer.output.formats import Format
 from textuality.cli import options
-from textuality.cli.options import Format
 from textuality.cli.terminal import say
 
 if TYPE_CHECKING:
     from indexer.job.workers import Workers
-    from indexer.looks import Detect
     from indexer.sources.listing import Source
+    from indexer.tasks import Detect
 
 
 class _Names:
@@ -39,15 +39,15 @@ class _Names:
 
 def _detections(
     sources: list["Source"],
-    look: "Detect",
+    task: "Detect",
     workers: "Workers",
     draw: Path | None,
     failures: list[str],
 ) -> Iterator[Detection]:
-    from indexer.job.work import Failure, examine_all
-    from indexer.looks import DetectAndDraw
+    from indexer.job.work import Failure, process_all
     from indexer.sources.listing import Found, Unreadable
     from indexer.sources.parts import Part
+    from indexer.tasks import DetectAndDraw
 
     def fail(uri: str, error: str) -> None:
         failures.append(uri)
@@ -61,7 +61,7 @@ def _detections(
                 fail(entry.location, entry.error)
 
     drawings = _Names(draw, ".lines.jpg") if draw else None
-    for outcome in examine_all(workers, DetectAndDraw(look, bool(draw)), files()):
+    for outcome in process_all(workers, DetectAndDraw(task, bool(draw)), files()):
         for part, pages, result in outcome.pages:
             if isinstance(result, Failure):
                 fail(part.uri + f", page {part.page}" * (pages > 1), result.error)
@@ -73,8 +73,8 @@ def _detections(
 
 
 def _write_layouts(detections: Iterator[Detection], kind: Format, output: Path | None) -> None:
-    from detector.layout import alto, page_xml
-    from textuality.output import opened
+    from indexer.output.layout import alto, page_xml
+    from indexer.output.writing import opened
 
     layout = page_xml if kind == Format.PAGE else alto
     if output and output.suffix.lower() != ".xml":
@@ -109,28 +109,29 @@ def detect(
     output: options.Output = None,
 ) -> None:
     """Outline the text lines of images."""
-    from detector.lexicon import SHIPPED_MODEL, Lexicon
+    from detector.word_table import SHIPPED_MODEL, WordTable
     from indexer.job.workers import LocalWorkers, NoWorkers
-    from indexer.looks import Detect
+    from indexer.output import columns
+    from indexer.output.writing import write_rows
     from indexer.sources.listing import Source
     from indexer.sources.parts import archive_kind
-    from textuality.output import columns, write_rows
+    from indexer.tasks import Detect
 
     sources = [Source.named(name) for name in images]
-    Lexicon.load(model := model or SHIPPED_MODEL)
-    look = Detect(model, Request(method, read or bool(recogniser), explain), recogniser)
+    WordTable.load(model := model or SHIPPED_MODEL)
+    task = Detect(model, Request(method, read or bool(recogniser), explain), recogniser)
     single = (
         len(sources) == 1 and sources[0].kind == "file" and not archive_kind(sources[0].location)
     )
     failures: list[str] = []
     with NoWorkers() if single and not workers else LocalWorkers(workers) as pool:
-        detections = _detections(sources, look, pool, draw, failures)
+        detections = _detections(sources, task, pool, draw, failures)
         if kind in (Format.PAGE, Format.ALTO):
             _write_layouts(detections, kind, output)
         else:
             write_rows(
                 (detection.row() for detection in detections),
-                columns.detection(look.request),
+                columns.detection(task.request),
                 kind,
                 output,
             )

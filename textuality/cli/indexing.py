@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from detector.errors import TextualityError
+from detector.common.errors import TextualityError, printable
+from indexer.output.formats import Format
 from textuality.cli import options
-from textuality.cli.options import DEFAULT_INDEX, Format
-from textuality.cli.terminal import printable, say, showing
+from textuality.cli.options import DEFAULT_INDEX
+from textuality.cli.terminal import say, showing
 
 if TYPE_CHECKING:
     from indexer.job.progress import Progress
@@ -89,9 +90,10 @@ def status(
     output: options.Output = None,
 ) -> None:
     """Show what an index holds."""
+    from indexer.output import columns
+    from indexer.output.writing import write_rows
     from indexer.segments.segment import DamagedSegmentError
     from textuality.index import Index
-    from textuality.output import columns, write_rows
 
     with Index(folder) as opened:
         if verify:

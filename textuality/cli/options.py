@@ -1,22 +1,11 @@
 """Options that several commands take."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSONL = "jsonl"
-    CSV = "csv"
-    PARQUET = "parquet"
-    PATHS = "paths"
-    PATHS0 = "paths0"
-    ANNOTATIONS = "annotations"
-    PAGE = "page"
-    ALTO = "alto"
+from indexer.output.formats import Format
 
 
 def setting(name: str, text: str, **limits: Any) -> Any:

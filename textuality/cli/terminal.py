@@ -6,19 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from detector.common.errors import printable
+
 if TYPE_CHECKING:
     from indexer.job.progress import Progress
 
 _LOGGED_EVERY = 10.0
-
-
-def printable(text: str) -> str:
-    """A file's name must not move the cursor or start a new row."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    )
 
 
 def say(message: str) -> None:

@@ -35,9 +35,11 @@ def words(
 
     found = [Source.named(name) for name in sources]
     with LocalWorkers(workers) as pool, showing(Progress()) as progress:
-        lexicon, *_, precision = train_words(found, output, features.value, truth, pool, progress)
+        word_table, *_, precision = train_words(
+            found, output, features.value, truth, pool, progress
+        )
     say(
-        f"{len(lexicon.words):,} words, {lexicon.textual_count:,} of them textual, "
+        f"{len(word_table.words):,} words, {word_table.textual_count:,} of them textual, "
         f"from {progress.indexed:,} images. "
         f"Average precision on the held-out fifth, which also chose the weighting: {precision:.2f}."
     )

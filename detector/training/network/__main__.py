@@ -9,21 +9,22 @@ from typing import Annotated
 import torch
 import typer
 
+from detector.decoding.picture import Picture
 from detector.features.learned import Learned
-from detector.lexicon import CLOSER_NETWORK_FILE, FIRST_NETWORK_FILE, SHIPPED_MODEL
-from detector.reading.picture import Picture
+from detector.training.loop.export import export
+from detector.training.loop.fit import fit, prepare_process
+from detector.training.loop.places import Place
 from detector.training.network import corpus
-from detector.training.network.architecture import CloserNetwork, DescriptorNetwork
-from detector.training.network.closer_course import CloserCourse
-from detector.training.network.crops import CropSampler, Place
-from detector.training.network.export import export
-from detector.training.network.first_course import PHASES, FirstCourse
-from detector.training.network.fit import fit, prepare_process
+from detector.training.network.architecture import DescriptorNetwork, VerifierNetwork
+from detector.training.network.crops import CropSampler
+from detector.training.network.proposal_recipe import PHASES, ProposalRecipe
 from detector.training.network.review import reviewed
+from detector.training.network.verifier_recipe import VerifierRecipe
 from detector.training.observation import Observation, observe
 from detector.training.synthetic.scenes import SCENE_KINDS, scene
 from detector.training.synthetic.typeset import HANDWRITING, SCRIPTS
 from detector.training.words import Trained, learn_words
+from detector.word_table import PROPOSAL_FILE, SHIPPED_MODEL, VERIFIER_FILE
 
 _PHOTOS_PER_SCENE = 4
 _log = logging.getLogger(__name__)
@@ -45,26 +46,26 @@ def _scenes(front_end: Learned, photos: list[corpus.Photo], seed: int) -> Iterat
         yield observe(front_end, Picture.of_pixels(pixels), regions)
 
 
-def train_first(photos: list[corpus.Photo], work: Path, seed: int, bfloat16: bool) -> None:
+def train_proposal(photos: list[corpus.Photo], work: Path, seed: int, bfloat16: bool) -> None:
     torch.manual_seed(seed)
     network = DescriptorNetwork()
     sampler = CropSampler([photo for photo in photos if not photo.held_out], seed)
     mined: list[Place] = []
     for number, phase in enumerate(PHASES, 1):
-        course, checkpoint = FirstCourse(sampler, phase), work / f"phase{number}.pt"
-        mined = fit(network, course, mined, checkpoint, f"{seed}/{number}", bfloat16)
+        recipe, checkpoint = ProposalRecipe(sampler, phase), work / f"phase{number}.pt"
+        mined = fit(network, recipe, mined, checkpoint, f"{seed}/{number}", bfloat16)
     sampler.rng.seed(seed)
-    export(network, sampler.batch(128, 192, PHASES[-1].mix, []).pixels, work / FIRST_NETWORK_FILE)
+    export(network, sampler.batch(128, 192, PHASES[-1].mix, []).pixels, work / PROPOSAL_FILE)
 
 
-def train_closer(photos: list[corpus.Photo], work: Path, seed: int, bfloat16: bool) -> None:
+def train_verifier(photos: list[corpus.Photo], work: Path, seed: int, bfloat16: bool) -> None:
     torch.manual_seed(seed)
-    network = CloserNetwork()
+    network = VerifierNetwork()
     sampler = CropSampler([photo for photo in photos if not photo.held_out], seed)
-    course = CloserCourse(sampler, work / FIRST_NETWORK_FILE)
-    mined = fit(network, course, [], work / "closer.pt", f"{seed}/closer", bfloat16)
+    recipe = VerifierRecipe(sampler, work / PROPOSAL_FILE)
+    mined = fit(network, recipe, [], work / "closer.pt", f"{seed}/closer", bfloat16)
     sampler.rng.seed(seed)
-    export(network, course.windows(512, mined)[0], work / CLOSER_NETWORK_FILE)
+    export(network, recipe.windows(512, mined)[0], work / VERIFIER_FILE)
 
 
 def words_for(networks: Path, photos: list[corpus.Photo], seed: int) -> Trained:
@@ -89,9 +90,9 @@ def retrain(
     prepare_process(work)
     corpus.label(data, work / "labels.jsonl")
     photos = corpus.load(data, work / "labels.jsonl", exclude)
-    train_first(photos, work, seed, bfloat16)
-    photos = reviewed(photos, work / FIRST_NETWORK_FILE)
-    train_closer(photos, work, seed, bfloat16)
+    train_proposal(photos, work, seed, bfloat16)
+    photos = reviewed(photos, work / PROPOSAL_FILE)
+    train_verifier(photos, work, seed, bfloat16)
     trained = words_for(work, photos, seed)
     trained.save(output, work)
     _log.info("average precision on held-out photos: %.3f", trained.validation_precision)

@@ -1,36 +1,15 @@
 """Two small networks of plain convolutions, the kind that CPUs run near their peak."""
 
-from torch import Tensor, fx, nn
-from torch.nn import functional
+from torch import Tensor, nn
 
 from detector.features import cells
-
-PIXEL_SCALE, PIXEL_ZERO = 1 / 64, 128
+from detector.training.loop.layers import doubled, normalised, padded
 
 
 def _convolution(inputs: int, outputs: int, stride: int = 1, padding: int = 1) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, 3, stride, padding, bias=False), nn.BatchNorm2d(outputs)
     )
-
-
-@fx.wrap
-def normalised(pixels: Tensor) -> Tensor:
-    return pixels.permute(0, 3, 1, 2).float().sub_(PIXEL_ZERO).mul_(PIXEL_SCALE)
-
-
-@fx.wrap
-def padded(features: Tensor) -> Tensor:
-    """Padding one side only centres each cell's field of view on the cell."""
-    return functional.pad(features, (0, 1, 0, 1))
-
-
-@fx.wrap
-def doubled(features: Tensor) -> Tensor:
-    """Each cell's channels, dealt to four cells. Interpolating bytes would be far slower."""
-    count, channels, rows, columns = features.shape
-    halves = features.permute(0, 2, 3, 1).reshape(count, rows, columns, 2, -1).transpose(2, 3)
-    return halves.reshape(count, 2 * rows, 2 * columns, channels // 4).permute(0, 3, 1, 2)
 
 
 class DescriptorNetwork(nn.Module):
@@ -65,7 +44,7 @@ class DescriptorNetwork(nn.Module):
         return output.float()
 
 
-class CloserNetwork(nn.Module):
+class VerifierNetwork(nn.Module):
     """Windows of bytes in; at stride 16, logits whose mean says whether a window shows text."""
 
     def __init__(self) -> None:

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from rich.progress import track
 
-from detector.arrays import Array, Pixels
-from detector.errors import TextualityError
-from detector.geometry import Rectangle, upright_quad
+from detector.common.arrays import Array, Pixels
+from detector.common.errors import TextualityError
+from detector.common.geometry import Rectangle, upright_quad
 from detector.training.teacher import Teacher
 from detector.training.truth import Region, format_row, read_truth
 

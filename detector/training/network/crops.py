@@ -7,9 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from detector.arrays import Array, Pixels
-from detector.geometry import Rectangle, scale_of, similarity, transform
-from detector.pyramid import Pyramid
+from detector.common.arrays import Array, Pixels
+from detector.common.geometry import Rectangle, scale_of, similarity, transform
+from detector.decoding.pyramid import Pyramid
+from detector.training.loop.places import Place
 from detector.training.network.corpus import Photo
 from detector.training.network.targets import Line, grid, targets
 from detector.training.synthetic.render import KINDS, Style, degrade, log_uniform, render
@@ -31,16 +32,6 @@ class Mix(NamedTuple):
     pairs: int
     """A batch's last crops are second views of its first ones, to teach the appearance channels."""
     blurred_share: float
-
-
-class Place(NamedTuple):
-    """A point of a photo, seen at a scale and along a direction."""
-
-    photo: int
-    x: float
-    y: float
-    scale: float
-    angle: float = 0.0
 
 
 class Crop(NamedTuple):

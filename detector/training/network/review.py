@@ -1,4 +1,4 @@
-"""Text that the teacher's detector missed: the first look finds it, and the recogniser reads it.
+"""Text that the teacher's detector missed, but that we propose and the recogniser reads.
 
 Left as background, it would be the hardest of the hard negatives, and lower every word's prior.
 """
@@ -8,23 +8,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from detector.features.closer_look import LOOKS, places
-from detector.features.first_look import FirstLook
-from detector.geometry import Rectangle
-from detector.reading.picture import Picture
-from detector.recognition import Recogniser
+from detector.common.geometry import Rectangle
+from detector.decoding.picture import Picture
+from detector.features.proposal import ProposalNetwork
+from detector.features.verifier import WINDOWS, places
+from detector.recognition.recogniser import Recogniser
 from detector.training.network.corpus import Photo
 from detector.training.truth import Region
 
 _LEAST_LOGIT, _LEAST_PEAK = -2.0, -1.0
 
 
-def _missed(photo: Photo, look: FirstLook, recogniser: Recogniser) -> Iterator[Region]:
-    found = look(picture := Picture.of_pixels(photo.pixels))
+def _missed(photo: Photo, propose: ProposalNetwork, recogniser: Recogniser) -> Iterator[Region]:
+    found = propose(picture := Picture.of_pixels(photo.pixels))
     for region in photo.regions:
         line = region.line()
         found = found.take(~line.padded(line.height, line.height / 2).contains(found.centres))
-    for peak, group in itertools.islice(places(found), LOOKS):
+    for peak, group in itertools.islice(places(found), WINDOWS):
         if found.logits[peak] < _LEAST_PEAK:
             return
         (x, y), height = found.centres[peak].tolist(), float(found.heights[peak])
@@ -38,9 +38,9 @@ def _missed(photo: Photo, look: FirstLook, recogniser: Recogniser) -> Iterator[R
 
 def reviewed(photos: list[Photo], first_network: Path) -> list[Photo]:
     """The same photos, with what was missed marked as neither text nor background."""
-    look, recogniser = FirstLook(first_network, _LEAST_LOGIT), Recogniser()
+    propose, recogniser = ProposalNetwork(first_network, _LEAST_LOGIT), Recogniser()
     return [
-        replace(photo, regions=[*photo.regions, *_missed(photo, look, recogniser)])
+        replace(photo, regions=[*photo.regions, *_missed(photo, propose, recogniser)])
         if photo.model_labelled
         else photo
         for photo in photos

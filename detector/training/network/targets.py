@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.arrays import Array
+from detector.common.arrays import Array
+from detector.common.geometry import Rectangle
 from detector.features import cells
-from detector.geometry import Rectangle
 
 SMALLEST, LARGEST = 5.0, 64.0
 """Text heights that count as text. A coarser level of the image pyramid finds larger text."""

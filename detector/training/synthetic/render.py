@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from detector.arrays import Array, Pixels
-from detector.geometry import Rectangle, shared_area, similarity, transform
-from detector.pyramid import Pyramid
+from detector.common.arrays import Array, Pixels
+from detector.common.geometry import Rectangle, shared_area, similarity, transform
+from detector.decoding.pyramid import Pyramid
 from detector.training.truth import Region
 
 KINDS = ("sign", "overlay", "meme", "watermark", "screenshot", "page")

@@ -6,7 +6,7 @@ import random
 import cv2
 import numpy as np
 
-from detector.arrays import Array, Pixels
+from detector.common.arrays import Array, Pixels
 from detector.training.synthetic.render import KINDS, Style, degrade, log_uniform, render
 from detector.training.synthetic.typeset import STACKABLE, typeset
 from detector.training.truth import Region

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from detector.arrays import Array
-from detector.errors import TextualityError
+from detector.common.arrays import Array
+from detector.common.errors import TextualityError
 
 # Script: fontconfig language, gettext locale, its letters.
 SCRIPTS = {

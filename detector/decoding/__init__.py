@@ -1,0 +1,1 @@
+"""Decoding: any supported file to upright RGB pixels, at no more size than is needed."""

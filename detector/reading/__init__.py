@@ -1,1 +1,0 @@
-"""The one reader: any supported file to upright RGB pixels, at no more size than is needed."""

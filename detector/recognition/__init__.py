@@ -1,0 +1,1 @@
+"""Recognition: the text of a line, and which way it runs."""

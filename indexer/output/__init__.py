@@ -1,0 +1,1 @@
+"""Results as files: tables, JSON Lines, Parquet, Web Annotations, PAGE and ALTO."""
