@@ -15,6 +15,8 @@ from detector.common.errors import TextualityError
 
 FORMAT = 1
 SHIPPED_MODEL = Path(__file__).parent / "shipped"
+RELEASED_FINGERPRINTS = frozenset({"4ffa95fcf2e6d843"})
+"""Of the models that earlier releases shipped. Add the old one whenever `shipped/` changes."""
 SETTINGS_FILE, WORDS_FILE = "model.json", "words.npy"
 VOCABULARY_FILE = "vocabulary.faiss"
 NETWORK_FILES = PROPOSAL_FILE, VERIFIER_FILE = "network.onnx", "closer.onnx"
@@ -134,3 +136,8 @@ def digest(files: list[Path]) -> str:
 
 def fingerprint(folder: Path) -> str:
     return digest(model_files(folder))
+
+
+def is_shipped(folder: Path) -> bool:
+    """Whether the model in `folder` came with this or an earlier release, not from a user."""
+    return fingerprint(folder) in {*RELEASED_FINGERPRINTS, fingerprint(SHIPPED_MODEL)}
