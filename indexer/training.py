@@ -54,7 +54,7 @@ def _observe(task: tuple[Part, _Observe]) -> list[Observation | Failure]:
 def _files(sources: Sequence[Source]) -> Iterator[Part]:
     for entry in (entry for source in sources for entry in source.entries()):
         if isinstance(entry, Found):
-            part = Part(*entry)
+            part = entry.part()
             yield from members(part, lambda: None)[0] if archive_kind(part.location) else [part]
 
 

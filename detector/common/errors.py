@@ -1,8 +1,13 @@
 """Errors that a user can act on. Every interface shows their message and no traceback."""
 
+from detector.common.urls import redacted
+
 
 class TextualityError(Exception):
     """The message names the cause and, where there is one, the next step."""
+
+    def __str__(self) -> str:
+        return redacted(super().__str__())
 
 
 class ImageError(TextualityError):
@@ -32,7 +37,7 @@ def cause(error: BaseException) -> str:
     words = (isinstance(error, OSError) and error.strerror) or str(error) or type(error).__name__
     if isinstance(error, FileNotFoundError):
         words = "no such file"
-    return "".join(c if c.isprintable() else "?" for c in " ".join(words.split()))[:500]
+    return "".join(c if c.isprintable() else "?" for c in " ".join(redacted(words).split()))[:500]
 
 
 def printable(text: str) -> str:

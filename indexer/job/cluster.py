@@ -42,6 +42,7 @@ class _Delivery(distributed.WorkerPlugin):  # type: ignore[misc]
 
 class ClusterWorkers(Workers):
     _crash = distributed.KilledWorker
+    share_disks = False
 
     def __init__(self, address: str) -> None:
         try:

@@ -21,7 +21,7 @@ class Recording:
         self._writer, self._progress, self._is_new = writer, progress, not before.id
         self._ids: dict[tuple[str, int], int] = {}
         self._settled: set[tuple[str, int]] = set()
-        self._awaited, self._interrupted = 1, False
+        self._interrupted = False
         stamp = first.part.stamp
         if self._is_new:
             self._file = writer.add_file(before.location, before.source_id, stamp, first.checksum)
@@ -49,7 +49,6 @@ class Recording:
 
     def take(self, outcome: Outcome[Summary]) -> bool:
         """Whether that was the file's last outcome."""
-        outcome.rest[:] = filter(self._is_open, outcome.rest)
         for page in outcome.pages:
             if not self._is_open(page.part):
                 continue
@@ -59,11 +58,10 @@ class Recording:
                 self._interrupted |= page.result.may_pass
             else:
                 self._progress.indexed += 1
-        self._progress.skipped += outcome.skipped
-        self._awaited += len(outcome.rest) - 1
-        if not self._awaited and not self._interrupted:
+        self._progress.skipped += len(outcome.skipped)
+        if outcome.final and not self._interrupted:
             self._finish()
-        return not self._awaited
+        return outcome.final
 
     def _finish(self) -> None:
         if not self._is_new:

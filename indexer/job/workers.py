@@ -23,6 +23,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 PAGE_SECONDS = 120.0
+_PIXELS_PER_LIMIT = 10_000_000
 _CHUNK_SECONDS, _LARGEST_CHUNK, _CHUNKS_AHEAD = 0.1, 32, 4
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
@@ -40,9 +41,13 @@ class CrashError(ImageError):
         super().__init__("it crashed its decoder, ran out of memory or passed the time limit")
 
 
-def renew_deadline() -> None:
-    """Start a worker's time limit anew. Its watchdog needs no GIL, so a hung decoder ends too."""
+def renew_deadline(pixels: int = 0) -> None:
+    """Starts a worker's time limit anew, longer for a page of many pixels.
+
+    The watchdog needs no GIL, so a hung decoder ends too.
+    """
     if seconds := getattr(_allowance, "seconds", None):
+        seconds *= 1 + pixels / _PIXELS_PER_LIMIT
         faulthandler.dump_traceback_later(seconds, exit=True, file=_SINK)
 
 
@@ -76,6 +81,8 @@ def _start_worker(niceness: int) -> None:
 class Workers(ABC):
     count: int
     page_seconds = PAGE_SECONDS
+    share_disks = True
+    """Whether a path means to the workers what it means here."""
     _crash: type[BaseException]
 
     @abstractmethod

@@ -6,15 +6,15 @@ import math
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from detector.common.errors import TextualityError, cause
 from detector.decoding.formats import is_image_name
 from indexer.sources import lists, locations
-from indexer.sources.parts import archive_kind
+from indexer.sources.parts import NOT_AN_IMAGE, Part, archive_kind
 
 _SORTED_AT_ONCE = 10_000
 
@@ -22,12 +22,17 @@ _SORTED_AT_ONCE = 10_000
 class Found(NamedTuple):
     location: str
     stamp: str
+    address: str = ""
+    key: str = ""
+    canvas: str = ""
+
+    def part(self) -> Part:
+        return Part(**self._asdict())
 
 
 class Skipped(NamedTuple):
-    """Not an image, by its name."""
-
     location: str
+    reason: str = NOT_AN_IMAGE
 
 
 class Unreadable(NamedTuple):
@@ -46,13 +51,15 @@ class Source:
     location: str
     kind: str
     """folder, glob, list or file."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """What `named` needs beside the location to give this source again. The index keeps it."""
 
     @classmethod
-    def named(cls, name: str | os.PathLike[str]) -> "Source":
+    def named(cls, name: str | os.PathLike[str], **options: Any) -> "Source":
         """Raises if there is nothing by that name."""
         location = locations.locate(name)
         try:
-            source = cls(location, _kind(location))
+            source = cls(location, _kind(location), options)
             # Reading a list's first entry shows a bad header before anything is created.
             if source.kind == "list":
                 next(source.entries(), None)

@@ -1,6 +1,7 @@
 """The parts of a file: its pages or, in a zip or tar archive, its members and their pages."""
 
 import functools
+import hashlib
 import posixpath
 import tarfile
 import zipfile
@@ -15,6 +16,8 @@ from detector.decoding.formats import check_bytes, is_image_name
 from indexer.sources import locations
 
 MAX_MEMBERS = 5_000_000
+DIGEST_BYTES = 16
+NOT_AN_IMAGE = "not an image"
 _ZIP_UTF8, _ZIP_ENCRYPTED = 0x800, 0x1
 
 
@@ -27,6 +30,18 @@ class Part(NamedTuple):
     size: int = 0
     page: int = 0
     """0 stands for every page."""
+    span: int = 0
+    """How many pages from `page` on, of which only the distinct ones count. 0: just that page."""
+    address: str = ""
+    """The URL to fetch, if it has secrets that `location` lacks. It is never shown."""
+    key: str = ""
+    """What joins an image to its row in a table or a list."""
+    canvas: str = ""
+    """The IIIF canvas that shows the image."""
+    digest: bytes = b""
+    """Of the file's or member's bytes, once they have been read."""
+    known: bool = False
+    """Whether those bytes were processed before, under any name."""
 
     @property
     def uri(self) -> str:
@@ -112,9 +127,11 @@ def _tar_members(file: Part) -> Iterator[tuple[str, int, int]]:
             raise tarfile.ReadError("it ends without its end mark")
 
 
-def members(file: Part, alive: Callable[[], None]) -> tuple[list[Part], int]:
-    """An archive's images, and how many other files it holds. Of two namesakes, the last."""
-    found, count = {}, 0
+def members(
+    file: Part, alive: Callable[[], None]
+) -> tuple[list[Part], tuple[tuple[str, str], ...]]:
+    """An archive's images, and why each other file is none. Of two namesakes, the last."""
+    found, skipped = {}, {}
     listing = _zip_members if archive_kind(file.location) == "zip" else _tar_members
     with _unpacking():
         for count, (name, offset, size) in enumerate(listing(file), 1):
@@ -127,7 +144,9 @@ def members(file: Part, alive: Callable[[], None]) -> tuple[list[Part], int]:
                 and len(name.encode()) <= locations.MAX_LOCATION_BYTES
             ):
                 found[name] = file._replace(member=name, offset=offset, size=size)
-    return list(found.values()), count - len(found)
+            else:
+                skipped[name[:1000]] = NOT_AN_IMAGE
+    return list(found.values()), tuple(skipped.items())
 
 
 def _download(file: IO[bytes]) -> bytes:
@@ -147,8 +166,17 @@ def content(part: Part) -> Path | bytes:
     with _unpacking():
         if part.member:
             return _member(part)
-        with locations.open_file(part.location, seekable=False) as file:
+        with locations.open_file(part.address or part.location, seekable=False) as file:
             return _download(file)
+
+
+def digest(data: Path | bytes) -> bytes:
+    """Returns 16 bytes that are the same for the same content: the start of its SHA-256."""
+    if isinstance(data, bytes):
+        return hashlib.sha256(data).digest()[:DIGEST_BYTES]
+    check_bytes(data.stat().st_size)
+    with data.open("rb", buffering=0) as file:
+        return hashlib.file_digest(file, "sha256").digest()[:DIGEST_BYTES]
 
 
 def _member(part: Part) -> bytes:

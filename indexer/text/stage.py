@@ -11,14 +11,13 @@ import sqlalchemy as sql
 
 from detector.results import LEAST_READ_TEXTUALITY, Request
 from detector.word_table import WordTable, digest
-from indexer.catalog.queries import insert_rows
 from indexer.job.workers import Workers
 from indexer.job.writer import Writer
 from indexer.segments.ranking import score_range
 from indexer.store import Store
 from indexer.tasks import Detect
-from indexer.text.folding import searchable, trigrams
-from indexer.text.schema import LINE_BITS, lines
+from indexer.text.postings import index_lines
+from indexer.text.schema import lines
 
 if TYPE_CHECKING:
     from detector.decoding.picture import Picture
@@ -57,16 +56,7 @@ class Recognition:
         )
 
     def keep(self, connection: sql.Connection, image: int, data: bytes) -> None:
-        texts = [
-            (place, searchable(line["text"]))
-            for place, line in enumerate(json.loads(data))
-            if line["text"]
-        ]
-        rows = [
-            ((image << LINE_BITS) + place, image, text, " ".join(trigrams(text + " ")))
-            for place, text in texts
-        ]
-        insert_rows(connection, lines, rows)
+        index_lines(connection, image, data)
 
 
 def recogniser_folder(store: Store, name: str | None) -> Path | None:

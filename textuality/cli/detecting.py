@@ -56,13 +56,13 @@ def _detections(
     def files() -> Iterator[Part]:
         for entry in (entry for source in sources for entry in source.entries()):
             if isinstance(entry, Found):
-                yield Part(*entry)
+                yield entry.part()
             elif isinstance(entry, Unreadable):
                 fail(entry.location, entry.error)
 
     drawings = _Names(draw, ".lines.jpg") if draw else None
     for outcome in process_all(workers, DetectAndDraw(task, bool(draw)), files()):
-        for part, pages, result in outcome.pages:
+        for part, pages, result, *_ in outcome.pages:
             if isinstance(result, Failure):
                 fail(part.uri + f", page {part.page}" * (pages > 1), result.error)
                 continue
