@@ -1,26 +1,20 @@
 """The app: its routes, its page, and what every request passes through."""
 
 from importlib import metadata
-from pathlib import Path
 
 from fastapi import FastAPI
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from service import errors
+from service import errors, page
 from service.context import Context
-from service.guard import Guard
+from service.departure import Departure
+from service.guard import Access, Guard
 from service.observability import Metrics, Observer
+from service.proxy import Forwarded
 from service.routes import detection, images, search, spotting, status
 
-_WEB = Path(__file__).parent / "web"
-_PAGE_POLICY = (
-    "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; frame-ancestors 'none'"
-)
 
-
-def create_app(context: Context, token: str | None = None) -> FastAPI:
+def create_app(context: Context, access: Access) -> FastAPI:
     # FastAPI's own /docs would run a script from the internet beside the user's photos.
     app: FastAPI = FastAPIOffline(
         title="Textuality",
@@ -31,13 +25,11 @@ def create_app(context: Context, token: str | None = None) -> FastAPI:
     app.state.context, app.state.metrics = context, Metrics()
     for routes in (search, detection, spotting, images, status):
         app.include_router(routes.router)
-    app.mount("/web", StaticFiles(directory=_WEB))
-
-    @app.get("/", include_in_schema=False)
-    def page() -> FileResponse:
-        return FileResponse(_WEB / "index.html", headers={"Content-Security-Policy": _PAGE_POLICY})
-
+    page.install(app)
     errors.install(app)
-    app.add_middleware(Guard, token=token)
+    # The last is the first that a request meets.
+    app.add_middleware(Departure)
+    app.add_middleware(Guard, access=access)
+    app.add_middleware(Forwarded)
     app.add_middleware(Observer, metrics=app.state.metrics)
     return app

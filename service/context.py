@@ -1,17 +1,14 @@
 """What the routes share: the index, the workers, and the queues before them."""
 
 import functools
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
-import anyio
 from fastapi import Depends, Request
 
 from detector import results
-from indexer.job.progress import Progress
 from indexer.job.stages import stage_model
 from indexer.job.work import process_page
 from indexer.job.workers import Workers
@@ -20,7 +17,10 @@ from indexer.sources.parts import Part
 from indexer.store import Store
 from indexer.tasks import Detect
 from indexer.text import stage
-from service.errors import BusyError
+from service.background import BackgroundJob
+from service.queue import Queue
+from service.renderings import Rendering, Renderings
+from service.subjects import HeldUploads, Subject
 
 if TYPE_CHECKING:
     from detector.decoding.picture import Picture
@@ -28,43 +28,26 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 MAX_UPLOAD_BYTES = 256 * 2**20
-_HEAVY_PER_WORKER, _THUMBNAILS = 8, 64
-
-
-class Queue:
-    """A bounded number of requests, on threads of their own so that searches never wait."""
-
-    def __init__(self, size: int) -> None:
-        self.size, self.taken = size, 0
-        self._threads = anyio.CapacityLimiter(size)
-
-    @asynccontextmanager
-    async def place(self) -> AsyncIterator[None]:
-        if self.taken >= self.size:
-            raise BusyError("The service is busy: try again shortly.")
-        self.taken += 1
-        try:
-            yield
-        finally:
-            self.taken -= 1
-
-    async def run(self, function: Callable[..., T], *arguments: Any) -> T:
-        return await anyio.to_thread.run_sync(function, *arguments, limiter=self._threads)
+_HEAVY_PER_WORKER, _PIXEL_REQUESTS, _HELD_UPLOADS = 8, 256, 2
 
 
 @dataclass
 class Context:
     store: Store
     workers: Workers
-    progress: Progress | None = None
-    """Of the job that indexes in the background, if there is one."""
+    job: BackgroundJob | None = None
     spotter: Path | None = None
     max_upload: int = MAX_UPLOAD_BYTES
-    heavy: Queue = field(init=False)
-    light: Queue = field(default_factory=lambda: Queue(_THUMBNAILS))
+    arriving: int = field(default=0, init=False)
+    """Bytes of the uploads that are not whole yet."""
 
     def __post_init__(self) -> None:
-        self.heavy = Queue(_HEAVY_PER_WORKER * self.workers.count)
+        # One more than the workers, so that none idles between two requests.
+        running = self.workers.count + 1
+        self.heavy = Queue(_HEAVY_PER_WORKER * self.workers.count, running)
+        self.light = Queue(_PIXEL_REQUESTS, running)
+        self.renderings = Renderings()
+        self.held = HeldUploads(_HELD_UPLOADS * self.max_upload)
 
     @functools.cached_property
     def finder(self) -> "Finder":
@@ -77,13 +60,20 @@ class Context:
             return record(connection, snapshot, image)
 
     def task(self, task: Callable[["Picture"], T], source: Part | bytes, page: int) -> T:
-        """In a worker, where a decoder may crash or hang without taking the service with it."""
+        """Runs `task` on a page in a worker, where a decoder's crash or hang costs nothing more."""
         return self.workers.call(functools.partial(process_page, task), (source, page))
+
+    async def render(self, task: Callable[["Picture"], Rendering], subject: Subject) -> Rendering:
+        """Returns what `task` makes of a page, from memory if it was made before."""
+        return await self.renderings.get(
+            (subject.version, task),
+            lambda: self.light.run(self.task, task, subject.source, subject.page),
+        )
 
     def detect(
         self, request: results.Request, source: Part | bytes, page: int
     ) -> results.Detection:
-        """With the index's own models."""
+        """Returns a page's lines, found with the index's own models."""
         with self.store.reading() as (connection, snapshot):
             recogniser = stage.recogniser_folder(self.store, stage_model(connection, stage.NAME))
         return self.task(

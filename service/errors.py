@@ -18,12 +18,14 @@ from detector.common.errors import (
     TooLargeError,
     cause,
 )
+from detector.common.urls import redacted
 
 _log = logging.getLogger(__name__)
 
 
 class BusyError(TextualityError):
-    pass
+    def __init__(self) -> None:
+        super().__init__("The service is busy: try again shortly.")
 
 
 class Error(BaseModel):
@@ -44,8 +46,17 @@ RESPONSES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Error}, 503: {"mo
 
 def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
     retry = {"Retry-After": "1"} if status == 503 else {}
-    printable = message.encode(errors="backslashreplace").decode()
+    printable = redacted(message).encode(errors="backslashreplace").decode()
     return JSONResponse({"error": printable}, status, retry | (headers or {}))
+
+
+def plain_cause(error: Exception) -> str:
+    """Returns one line on what went wrong, without a database's statement or its values."""
+    if isinstance(error, sql.exc.StatementError):
+        # PostgreSQL quotes the statement and the row on the lines after the first.
+        first_line = str(error.orig).partition("\n")[0]
+        return f"the catalog's database failed: {cause(Exception(first_line))}"
+    return cause(error)
 
 
 async def _answer(_: Request, error: Exception) -> JSONResponse:
@@ -58,7 +69,7 @@ async def _answer(_: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         return refusal(422, "; ".join(f"{e['loc'][-1]}: {e['msg']}" for e in error.errors()))
     if isinstance(error, _UNAVAILABLE):
-        _log.warning("catalog unavailable: %s", cause(getattr(error, "orig", error)))
+        _log.warning(plain_cause(error))
         return refusal(503, "The catalog's database is not available.")
     if isinstance(error, OSError):
         status = 404 if isinstance(error, FileNotFoundError) else 409

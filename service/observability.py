@@ -7,8 +7,11 @@ import time
 import prometheus_client as prometheus
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from detector.common.urls import redacted
+
 _log = logging.getLogger(__name__)
 _METHODS = ("GET", "HEAD", "POST")
+_CLIENT_LEFT = 499  # As nginx logs it.
 
 
 class JsonFormatter(logging.Formatter):
@@ -21,7 +24,13 @@ class JsonFormatter(logging.Formatter):
         }
         if record.exc_info:
             entry["exception"] = self.formatException(record.exc_info)
-        return json.dumps(entry)
+        return json.dumps({name: _without_secrets(value) for name, value in entry.items()})
+
+
+def _without_secrets(value: object) -> object:
+    if isinstance(value, list):
+        return [_without_secrets(item) for item in value]
+    return redacted(value) if isinstance(value, str) else value
 
 
 class Metrics:
@@ -50,7 +59,7 @@ class Observer:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        began, status = time.perf_counter(), 500
+        began, status = time.perf_counter(), _CLIENT_LEFT
 
         async def noting(message: Message) -> None:
             nonlocal status
@@ -59,6 +68,9 @@ class Observer:
 
         try:
             await self._app(scope, receive, noting)
+        except Exception:
+            status = 500
+            raise
         finally:
             seconds = time.perf_counter() - began
             # Labels come from a fixed set, or a client could grow the metrics without end.

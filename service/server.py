@@ -4,20 +4,17 @@ import logging
 import signal
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import uvicorn
 
 from detector.common.errors import TextualityError, cause
-from indexer.job.progress import Progress
 from indexer.search import Query, answer
 from indexer.tasks import warm_up
 from service.app import create_app
 from service.context import Context
+from service.guard import Access
 from service.observability import JsonFormatter
-
-_log = logging.getLogger(__name__)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -29,25 +26,8 @@ def listen(host: str, port: int) -> socket.socket:
         raise TextualityError(f"Cannot listen on {host} port {port}: {cause(error)}.") from error
 
 
-def _run_job(job: Callable[[Progress], None], progress: Progress) -> None:
-    try:
-        job(progress)
-        counts = {
-            name: getattr(progress, name)
-            for name in ("indexed", "unchanged", "removed", "failed", "warnings")
-        }
-        _log.info("indexing ended", extra={"fields": counts})
-    except Exception as error:
-        progress.error = cause(error)
-        _log.error(
-            "indexing failed: %s", progress.error, exc_info=not isinstance(error, TextualityError)
-        )
-    finally:
-        progress.step = "done"
-
-
 def _warm_up(context: Context) -> None:
-    """So that the first requests wait for no import. They report whatever goes wrong here."""
+    """Loads what the first requests would wait for. They report whatever goes wrong here."""
     with suppress(Exception):
         with context.store.reading() as (connection, snapshot):
             answer(connection, snapshot, Query())
@@ -55,12 +35,7 @@ def _warm_up(context: Context) -> None:
         list(context.workers.map(warm_up, models))
 
 
-def serve(
-    context: Context,
-    listener: socket.socket,
-    token: str | None,
-    job: Callable[[Progress], None] | None = None,
-) -> None:
+def serve(context: Context, listener: socket.socket, access: Access) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
@@ -69,24 +44,16 @@ def serve(
     # Accepted sockets inherit this; without it, small answers wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
-        create_app(context, token),
+        create_app(context, access),
         log_config=None,
         access_log=False,
         server_header=False,
         timeout_graceful_shutdown=20,
     )
-    server, progress = uvicorn.Server(config), Progress(watched=True)
+    server = uvicorn.Server(config)
     # Having stopped, uvicorn raises the signal again for the handler that it found.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
     threading.Thread(target=_warm_up, args=(context,), daemon=True).start()
-    background = threading.Thread(target=_run_job, args=(job, progress))
-    if job:
-        context.progress = progress
-        background.start()
-    try:
+    with context.job or nullcontext():
         server.run([listener])
-    finally:
-        progress.stop = True
-        if job:
-            background.join()

@@ -1,5 +1,7 @@
 """An image in a request's body: raw, or the multipart field `image`. Limited while it streams."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import anyio
@@ -11,6 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
 from detector.common.errors import TextualityError, TooLargeError
+from service.errors import BusyError
 
 Options = TypeVar("Options", bound=BaseModel)
 _SILENT_SECONDS = 20
@@ -27,27 +30,40 @@ BODY: dict[str, Any] = {
 }
 
 
-def _limited(request: Request, limit: int) -> Request:
-    received, declared = 0, request.headers.get("content-length", "")
+@contextmanager
+def _limited(request: Request, limit: int) -> Iterator[Request]:
+    """Gives the request with a limited body. A slow one holds its bytes, not a queue's place."""
+    context, received = request.app.state.context, 0
     too_large = TooLargeError(f"the upload is larger than the limit of {limit:,} bytes")
+    declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > limit:
         raise too_large
 
     async def receive() -> Message:
         nonlocal received
-        # A stalled upload holds a place in the queue.
         with anyio.fail_after(_SILENT_SECONDS):
             message = await request.receive()
-        if (received := received + len(message.get("body", b""))) > limit:
+        received += (size := len(message.get("body", b"")))
+        context.arriving += size
+        if received > limit:
             raise too_large
+        if context.arriving > context.heavy.size * limit:
+            raise BusyError
         return message
 
-    return Request(request.scope, receive)
+    try:
+        yield Request(request.scope, receive)
+    finally:
+        context.arriving -= received
 
 
 async def upload(request: Request, limit: int, options: Options) -> tuple[bytes, Options]:
-    """The image, and the query's options with those of the form's other fields."""
-    request = _limited(request, limit)
+    """Returns the image, and the query's options with those of the form's other fields."""
+    with _limited(request, limit) as limited:
+        return await _read(limited, options)
+
+
+async def _read(request: Request, options: Options) -> tuple[bytes, Options]:
     try:
         if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             return await request.body(), options

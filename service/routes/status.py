@@ -7,43 +7,42 @@ import prometheus_client as prometheus
 import sqlalchemy as sql
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse
-from pydantic import BaseModel
 
-from detector.common.errors import TextualityError
-from indexer.job.progress import Progress
+from detector.common.errors import NotReadyError, TextualityError
 from indexer.status import Failure, Status, failures, status
+from service.background import JobStatus
 from service.context import Shared
 
 router = APIRouter(tags=["status"])
 
 
-class Job(BaseModel):
-    step: str
-    done: int
-    total: int | None
-    indexed: int
-    failed: int
-    skipped: int
-    warnings: list[str]
-    error: str | None
-
-    @classmethod
-    def of(cls, progress: Progress) -> "Job":
-        return cls.model_validate(vars(progress) | {"total": progress.expected})
-
-
 class ServiceStatus(Status):
     indexing: bool
-    job: Job | None
+    job: JobStatus | None
+    generation: int
+    """Another one after every commit to the index."""
+    max_upload: int
 
 
 @router.get("/status")
 def index_status(context: Shared) -> ServiceStatus:
     # The job first: once it shows as done, the counts are final.
-    job = Job.of(context.progress) if context.progress else None
+    job = context.job.status() if context.job else None
     with context.store.reading() as (connection, snapshot):
-        indexing = bool(job and job.step != "done")
-        return ServiceStatus(**status(connection, snapshot), indexing=indexing, job=job)
+        return ServiceStatus(
+            **status(connection, snapshot),
+            indexing=bool(job and job.step not in ("done", "watching")),
+            job=job,
+            generation=snapshot.generation,
+            max_upload=context.max_upload,
+        )
+
+
+@router.post("/job/retry", status_code=204)
+def retry(context: Shared) -> None:
+    """Ends the wait of a job that is to be tried again."""
+    if not (context.job and context.job.retry_now()):
+        raise NotReadyError("No job waits to be tried again.")
 
 
 @router.get("/failures")

@@ -1,9 +1,13 @@
 import shutil
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from benchmarks.common import eventually, serving
 from tests.helpers import SAMPLES, sign
+
+VIEWER = "https://Viewer.example:443/app/"
 
 
 @pytest.fixture(scope="package")
@@ -13,9 +17,8 @@ def service(tmp_path_factory):
     photos = shutil.copytree(SAMPLES, folder / "photos")
     (photos / "empty.jpg").touch()
     sign("<b>Bold</b> move").save(photos / '<img src=x onerror="document.title=1">.jpg', "PNG")
-    with serving(
-        folder / "log", photos, "--read", "--workers", 1, "--index", folder / "index"
-    ) as client:
+    options = "--read", "--workers", 1, "--index", folder / "index", "--allow-origin", VIEWER
+    with serving(folder / "log", photos, *options) as client:
         eventually(lambda: not client.get("/status").json()["indexing"], 120)
         client.log = folder / "log"
         yield client
@@ -29,4 +32,26 @@ def archive(tmp_path_factory, manuscript_index):
         log, "--index", manuscript_index.store.folder, "--max-upload", 1, environment=token
     ) as client:
         client.headers["Authorization"], client.log = "Bearer sesame", log
+        yield client
+
+
+@pytest.fixture(scope="package")
+def private(tmp_path_factory):
+    """A server of a 5,000 x 3,001 sheet and a PDF of three pages, that wants an awkward token."""
+    folder, token = tmp_path_factory.mktemp("private"), "open+sesame/="
+    (files := folder / "files").mkdir()
+    sheet = Image.radial_gradient("L").resize((5000, 3001)).convert("RGB")
+    sheet.paste(sign("Small print"), (4096, 2560))
+    sheet.save(files / "sheet.jpg", quality=95)
+    first, *others = (sign(f"Chapter {word}") for word in ("One", "Two", "Three"))
+    first.save(files / "book.pdf", save_all=True, append_images=others, resolution=200)
+    options = "--workers", 1, "--index", folder / "index", "--allow-origin", VIEWER
+    with serving(
+        folder / "log", files, *options, environment={"TEXTUALITY_TOKEN": token}
+    ) as client:
+        client.headers["Authorization"] = f"Bearer {token}"
+        client.token, client.log, client.files = token, folder / "log", files
+        eventually(lambda: not client.get("/status").json()["indexing"], 120)
+        hits = client.get("/search").json()["hits"]
+        client.ids = {(Path(hit["uri"]).stem, hit["page"]): hit["id"] for hit in hits}
         yield client

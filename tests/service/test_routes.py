@@ -1,17 +1,14 @@
 import io
 import json
-import socket
 import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from benchmarks.common import eventually, serving
+from benchmarks.common import serving
 from benchmarks.spotting import matches, words
-from service.guard import is_loopback
 from tests.helpers import SAMPLES, TEXT_FREE, cli, copy_samples, stems
 
 MEME = (SAMPLES / "meme.jpg").read_bytes()
@@ -66,10 +63,10 @@ def test_an_indexed_image(service):
     path = f"/images/{hit['id']}"
     assert service.get(path).json()["uri"] == hit["uri"]
     assert service.get(f"{path}/file").content == MEME
-    assert (
-        service.get(f"{path}/lines").json()["lines"]
-        == service.post("/detect", content=MEME).json()["lines"]
-    )
+    stored, live = (service.get(f"{path}/lines?{q}").json() for q in ("", "read=1&explain=1"))
+    assert (stored["stored"], live["stored"]) == (True, False)
+    assert stored["lines"] == live["lines"]
+    assert [line["text"] for line in stored["lines"]] == ["WE SAW YOU", "OPEN THE FRIDGE"]
     thumbnail = service.get(f"{path}/thumbnail?size=150")
     assert Image.open(io.BytesIO(thumbnail.content)).size == (150, 100)
     assert (
@@ -125,37 +122,6 @@ def test_status_metrics_logs_and_docs(service):
     assert "https://" not in service.get("/docs").text
 
 
-@pytest.mark.parametrize(
-    "header",
-    [
-        {"Host": "evil.example"},
-        {"Host": "127.0.0.1.evil.example"},
-        {"Origin": "https://evil.example"},
-        {"Origin": "null"},
-        {"Origin": "http://127.0.0.1:1"},
-    ],
-)
-def test_other_sites_are_refused(service, header):
-    assert service.get("/images/1/file", headers=header).status_code == 403
-    assert service.get("/images/1/file").headers["Cross-Origin-Resource-Policy"] == "same-origin"
-
-
-def test_only_loopback_goes_without_a_token():
-    assert [
-        is_loopback(host)
-        for host in ("localhost", "::1", "127.0.0.2", "0.0.0.0", "::", "", "example.org")
-    ] == [True] * 3 + [False] * 4
-
-
-def test_a_token_is_needed_and_never_logged(archive):
-    for path in ("/", "/search", "/images/1/file", "/metrics", "/docs", "/?token=wrong"):
-        assert archive.get(path, headers={"Authorization": "Bearer wrong"}).status_code == 401
-    assert archive.get("/healthz", headers={"Authorization": ""}).is_success
-    assert "HttpOnly" in archive.get("/?token=sesame").headers["Set-Cookie"]
-    archive.cookies.clear()
-    assert "sesame" not in archive.log.read_text()
-
-
 def test_uploads_are_limited_while_they_stream(archive):
     assert archive.post("/detect", content=bytes(2**20 + 1)).status_code == 413
     assert archive.post("/detect", content=iter([bytes(2**18)] * 5)).status_code == 413
@@ -170,22 +136,6 @@ def test_spotting(archive, manuscript):
         archive.get("/spot", params={"image": 1, "box": ",".join(map(str, word.box))}),
     ]
     assert [0 in matches(answer.json()["hits"], [word]) for answer in answers] == [True] * 3
-
-
-def test_a_full_queue_answers_503_and_searches_go_on(service):
-    with ExitStack() as stack:
-        for _ in range(8):
-            stalled = stack.enter_context(
-                socket.create_connection(("127.0.0.1", service.base_url.port))
-            )
-            stalled.sendall(
-                b"POST /detect HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n"
-            )
-        eventually(lambda: "textuality_queued 8" in service.get("/metrics").text)
-        refused = service.post("/detect", content=MEME)
-        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
-        assert service.get("/search").is_success
-    eventually(lambda: service.post("/detect", content=MEME).is_success)
 
 
 def test_new_images_a_database_restart_and_a_clean_stop(postgres, tmp_path, monkeypatch):

@@ -25,19 +25,25 @@ def serve(
     spotter: options.Spotter = None,
     max_upload: Annotated[int, setting("max-upload", "The largest upload, in MiB.", min=1)] = 256,
     create: Annotated[bool, setting("create", "Start an empty index if there is none.")] = False,
+    allow_origin: Annotated[
+        list[str] | None,
+        setting("allow-origin", "A site whose viewer may fetch annotations and IIIF answers."),
+    ] = None,
 ) -> None:
     """Serve an index and its web page. Sources are indexed in the background."""
     from indexer.job.progress import Progress
     from indexer.job.run import check_model
     from indexer.job.workers import LocalWorkers
     from service import server
+    from service.background import BackgroundJob
     from service.context import Context
-    from service.guard import is_loopback
+    from service.guard import Access, is_loopback, origin_of
     from textuality.index import Index
 
     found = find_sources(sources, folder)
     given = os.environ.get("TEXTUALITY_TOKEN")
     token = given or (None if is_loopback(host) else secrets.token_urlsafe(24))
+    access = Access(token, tuple(map(origin_of, allow_origin or [])))
     with (
         server.listen(host, port) as listener,
         Index(folder, create=create or bool(found), model=model) as index,
@@ -58,9 +64,6 @@ def serve(
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         say(f"Serving at {address}" + (f"?token={token}" if token and not given else ""))
         wanted = found or read or recogniser or spot
-        server.serve(
-            Context(index.store, pool, spotter=spotter, max_upload=max_upload * 2**20),
-            listener,
-            token,
-            job if wanted else None,
-        )
+        background = BackgroundJob(job) if wanted else None
+        context = Context(index.store, pool, background, spotter, max_upload * 2**20)
+        server.serve(context, listener, access)
