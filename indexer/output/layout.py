@@ -1,15 +1,18 @@
-"""A detection as PAGE XML 2019 or ALTO 4.4, for transcription tools."""
+"""A detection as PAGE XML or ALTO 4, for transcription tools."""
 
-import posixpath
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from detector.results import Detection, Point, TextLine
+from indexer.output.annotations import file_name
 
-_PAGE = "http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15"
+_PAGE = "http://schema.primaresearch.org/PAGE/gts/pagecontent/{year}-07-15"
 _ALTO = "http://www.loc.gov/standards/alto/ns-v4#"
+_ALTO_SCHEMA = "http://www.loc.gov/standards/alto/v4/alto-4-2.xsd"
+"""The first version with baselines as points, and the one that eScriptorium itself writes."""
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -18,11 +21,11 @@ def _text(parent: Element, tag: str, text: str) -> None:
 
 
 def _file_name(detection: Detection) -> str:
-    return _NOT_XML.sub("\ufffd", posixpath.basename(detection.uri.partition("::")[0]))
+    return _NOT_XML.sub("\ufffd", file_name(detection.uri))
 
 
 def _points(points: Sequence[Point], between: str) -> str:
-    return " ".join(f"{x:.0f}{between}{y:.0f}" for x, y in points)
+    return " ".join(f"{max(0, x):.0f}{between}{max(0, y):.0f}" for x, y in points)
 
 
 def _baseline(line: TextLine) -> list[Point]:
@@ -43,8 +46,17 @@ def _document(root: Element) -> bytes:
     return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"
 
 
-def page_xml(detection: Detection) -> bytes:
-    root = Element("PcGts", xmlns=_PAGE)
+def _root(tag: str, namespace: str, schema: str) -> Element:
+    location = {
+        "{http://www.w3.org/2001/XMLSchema-instance}schemaLocation": f"{namespace} {schema}"
+    }
+    return Element(tag, location, xmlns=namespace)
+
+
+def page_xml(detection: Detection, year: int = 2019) -> bytes:
+    """Returns a PAGE document in the schema of `year`. Transkribus reads only that of 2013."""
+    namespace = _PAGE.format(year=year)
+    root = _root("PcGts", namespace, f"{namespace}/pagecontent.xsd")
     metadata = SubElement(root, "Metadata")
     now = datetime.now(UTC).isoformat(timespec="seconds")
     for tag, text in (("Creator", "Textuality"), ("Created", now), ("LastChange", now)):
@@ -58,7 +70,8 @@ def page_xml(detection: Detection) -> bytes:
         SubElement(region, "Coords", points=_points(outline, ","))
         for number, line in enumerate(detection.lines, 1):
             element = SubElement(region, "TextLine", id=f"line{number}")
-            SubElement(element, "Coords", points=_points(line.polygon, ","), conf=str(line.score))
+            confidence = {"conf": str(line.score)} if year > 2013 else {}
+            SubElement(element, "Coords", confidence, points=_points(line.polygon, ","))
             SubElement(element, "Baseline", points=_points(_baseline(line), ","))
             if line.text:
                 _text(SubElement(element, "TextEquiv"), "Unicode", line.text)
@@ -76,7 +89,8 @@ def _place(points: Sequence[Point]) -> dict[str, str]:
 
 
 def alto(detection: Detection) -> bytes:
-    root = Element("alto", xmlns=_ALTO)
+    """Returns an ALTO document, in pixels, with one string for each line."""
+    root = _root("alto", _ALTO, _ALTO_SCHEMA)
     description = SubElement(root, "Description")
     _text(description, "MeasurementUnit", "pixel")
     _text(SubElement(description, "sourceImageInformation"), "fileName", _file_name(detection))
@@ -93,3 +107,11 @@ def alto(detection: Detection) -> bytes:
             SubElement(SubElement(element, "Shape"), "Polygon", POINTS=_points(line.polygon, " "))
             SubElement(element, "String", place, CONTENT=_NOT_XML.sub("\ufffd", line.text or ""))
     return _document(root)
+
+
+LAYOUTS: dict[str, Callable[[Detection], bytes]] = {
+    "page": page_xml,
+    "page2013": functools.partial(page_xml, year=2013),
+    "alto": alto,
+}
+"""The writer of each of these formats."""
