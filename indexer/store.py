@@ -3,81 +3,148 @@
 import json
 import os
 import shutil
+import tempfile
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import filelock
 import sqlalchemy as sql
 
-from detector.common.errors import TextualityError
+from detector.common.errors import NotReadyError, TextualityError
 from detector.word_table import WordTable, fingerprint, model_files
-from indexer.catalog import database, schema
+from indexer.catalog import database, readonly, schema
 from indexer.disk import DRAFT_SUFFIX, sync_folder, write_whole
 from indexer.segments.segment import DamagedSegmentError, Segment
 from indexer.segments.snapshot import Masked, Snapshot
 
-FORMAT = 1
+FORMAT = 2
 MARKER = "index.json"
-_LOCK = "writer.lock"
+_LOCK, _CATALOG = "writer.lock", "catalog.sqlite"
 
 
 class Store:
-    def __init__(self, folder: Path, engine: sql.Engine) -> None:
-        self.folder, self.engine = folder, engine
+    def __init__(self, folder: Path, database_url: str | None) -> None:
+        self.folder, self._database_url = folder, database_url
         self.segments, self.models = folder / "segments", folder / "models"
+        self.derived = folder
+        """Where files that follow from the catalog go: beside it, wherever it is read from."""
         self._snapshot: Snapshot | None = None
-        self._refreshing = threading.Lock()
+        self._refreshing = threading.RLock()
+        self._scratch = ExitStack()
+        self._opened: object = None
 
     @classmethod
     def open(
         cls, folder: Path, database_url: str | None = None, model: Path | None = None
     ) -> "Store":
-        """With a `model`, an index that does not exist is created."""
+        """With a `model`, an index that does not exist is created. An older one is migrated."""
         folder = Path(os.path.abspath(folder))
         if not (folder / MARKER).exists():
             if model is None:
                 raise TextualityError(f"No index at {folder}: run `textuality index SOURCE` first.")
             _mark(folder, model, database_url)
-        marker = _read_marker(folder, database_url)
-        store = cls(folder, _engine(folder, database_url))
-        try:
-            store._prepare(marker["identity"], model)
-        except BaseException:
-            store.close()
-            raise
+        store = cls(folder, database_url)
+        store._connect(model)
         return store
 
-    def _prepare(self, identity: str, model: Path | None) -> None:
+    @property
+    def is_writable(self) -> bool:
+        return os.access(self.folder, os.W_OK)
+
+    def _connect(self, model: Path | None = None) -> None:
+        marker, self._opened = _read_marker(self.folder, self._database_url), None
+        if self._database_url:
+            self.engine = database.postgresql_engine(self._database_url)
+        else:
+            self.engine = database.sqlite_engine(self.folder / _CATALOG, writable=self.is_writable)
+        try:
+            self._prepare(marker, model)
+        except BaseException:
+            self.close()
+            raise
+        self._snapshot, self._opened = None, self._files_now()
+
+    def _prepare(self, marker: dict[str, Any], model: Path | None) -> None:
         with self.engine.connect() as connection:
             revision = database.revision(connection)
+            owner = revision and connection.scalar(sql.select(schema.head.c.identity))
         if revision is not None and revision > schema.REVISION:
             raise TextualityError(f"The index at {self.folder} needs a newer Textuality.")
+        if revision is not None and owner != marker["identity"]:
+            raise TextualityError(f"The catalog belongs to another index than {self.folder}.")
         if revision is None and any(self.segments.glob("*")):
             raise TextualityError(f"The catalog of the index at {self.folder} is missing or empty.")
         if revision is None and model is None:
             raise TextualityError(f"The index at {self.folder} is empty: run `textuality index`.")
-        if revision != schema.REVISION:
-            with self.writing(), self.engine.begin() as connection:
+        if revision == schema.REVISION:
+            return
+        if revision and not self.is_writable and not self._database_url:
+            self._migrate_copy()
+            return
+        with self.writing():
+            with self.engine.begin() as connection:
                 if model and not database.revision(connection):
                     self.segments.mkdir(exist_ok=True)
                     database.create(connection)
-                    head = identity, self.keep_model(model), 0, 1, 1
+                    head = marker["identity"], self.keep_model(model), 0, 1, 1
                     connection.execute(schema.head.insert().values(head))
                 else:
-                    database.migrate(connection)
-        with self.engine.connect() as connection:
-            if connection.scalar(sql.select(schema.head.c.identity)) != identity:
-                raise TextualityError(f"The catalog belongs to another index than {self.folder}.")
+                    self._migrate(connection)
+            if marker["format"] < FORMAT:
+                _write_marker(self.folder, marker | {"format": FORMAT})
+
+    def _migrate(self, connection: sql.Connection) -> None:
+        database.migrate(connection, self.models)
+
+    def _migrate_copy(self) -> None:
+        """An older index on read-only media is searched through a temporary catalog."""
+        self.engine.dispose()
+        self.derived = Path(self._scratch.enter_context(tempfile.TemporaryDirectory()))
+        readonly.copy(self.folder / _CATALOG, self.derived / _CATALOG)
+        self.engine = database.sqlite_engine(self.derived / _CATALOG)
+        with self.engine.begin() as connection:
+            self._migrate(connection)
+
+    def _files_now(self) -> object:
+        """Returns what changes when another index takes this one's place."""
+        try:
+            marker = (self.folder / MARKER).stat()
+            if self._database_url:
+                return marker.st_ino, marker.st_ctime_ns
+            catalog = (self.folder / _CATALOG).stat()
+        except FileNotFoundError as error:
+            raise NotReadyError(f"The index at {self.folder} is gone.") from error
+        # SQLite cannot tell a reader without write access that another user has written.
+        written = self.is_writable or (
+            catalog.st_mtime_ns,
+            readonly.address(self.folder / _CATALOG),
+        )
+        return marker.st_ino, marker.st_ctime_ns, catalog.st_ino, written
+
+    def _follow_replacement(self) -> None:
+        """Opens the folder anew if it holds another index now, so that no answer mixes two."""
+        if self._files_now() != self._opened:
+            with self._refreshing:
+                if self._files_now() != self._opened:
+                    self.close()
+                    self._connect()
 
     def close(self) -> None:
         self.engine.dispose()
+        self._scratch.close()
+        self.derived = self.folder
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """The system frees the lock however its holder ends."""
+        if not self.is_writable:
+            raise TextualityError(f"The index at {self.folder} is read-only.")
+        if self._opened:
+            self._follow_replacement()
         try:
             lock = filelock.FileLock(self.folder / _LOCK, thread_local=False).acquire(timeout=1)
         except filelock.Timeout as error:
@@ -111,12 +178,16 @@ class Store:
         """The catalog and the segments as one commit left them, whatever a writer does since."""
         failed_at = None
         while True:
+            self._follow_replacement()
             with self.engine.connect() as connection:
                 generation, model = connection.execute(
                     sql.select(schema.head.c.generation, schema.head.c.model)
                 ).one()
                 try:
-                    snapshot = self._current(connection, generation, model)
+                    with self._refreshing:
+                        if connection.engine is not self.engine:
+                            continue
+                        snapshot = self._current(connection, generation, model)
                 except DamagedSegmentError:
                     # A merge may have deleted the file just now; then a newer commit exists.
                     if failed_at == generation:
@@ -127,19 +198,19 @@ class Store:
                 return
 
     def _current(self, connection: sql.Connection, generation: int, model: str) -> Snapshot:
-        with self._refreshing:
-            last = self._snapshot
-            if last and last.generation == generation:
-                return last
-            known = {m.segment.path.name: m.segment for m in (last.segments if last else [])}
-            segments = [
-                Masked(known.get(name) or Segment(self.segments / name), mask)
-                for name, mask in connection.execute(schema.segments.select())
-            ]
-            same = last and last.model == model
-            word_table = last.word_table if last and same else WordTable.load(self.models / model)
-            self._snapshot = Snapshot(generation, model, word_table, segments)
-            return self._snapshot
+        last = self._snapshot
+        if last and last.generation == generation:
+            return last
+        known = {m.segment.path.name: m.segment for m in (last.segments if last else [])}
+        serving = schema.segments.select().where(schema.segments.c.model == model)
+        segments = [
+            Masked(known.get(name) or Segment(self.segments / name), mask)
+            for name, mask, _ in connection.execute(serving)
+        ]
+        same = last and last.model == model
+        word_table = last.word_table if last and same else WordTable.load(self.models / model)
+        self._snapshot = Snapshot(generation, model, word_table, segments)
+        return self._snapshot
 
     def damaged(self) -> list[Path]:
         with self.engine.connect() as connection:
@@ -149,31 +220,24 @@ class Store:
             named = set(connection.scalars(sql.select(schema.segments.c.name)))
         return [self.segments / name for name in suspects if name in named]
 
-    def verified(self, connection: sql.Connection) -> tuple[list[Masked], list[str]]:
-        """The segments whose every byte is right, and the names of the others."""
-        whole, damaged = [], []
-        for name, mask in connection.execute(schema.segments.select()):
+    def verified(self, connection: sql.Connection) -> tuple[dict[str, list[Masked]], list[str]]:
+        """Returns, by model, the segments whose every byte is right; and the others' names."""
+        whole: dict[str, list[Masked]] = {}
+        damaged = []
+        for name, mask, model in connection.execute(schema.segments.select()):
             try:
                 # Opened twice, so that the checked pages do not stay in memory.
                 _ = Segment(self.segments / name).lists
-                whole.append(Masked(Segment(self.segments / name), mask))
+                whole.setdefault(model, []).append(Masked(Segment(self.segments / name), mask))
             except DamagedSegmentError:
                 damaged.append(name)
         return whole, damaged
 
 
-def _engine(folder: Path, database_url: str | None) -> sql.Engine:
-    if database_url:
-        return database.postgresql_engine(database_url)
-    return database.sqlite_engine(folder / "catalog.sqlite")
-
-
 def _mark(folder: Path, model: Path, database_url: str | None) -> None:
     fingerprint(model)
     # The writer deletes what it does not know in its subfolders, so they must be its own.
-    if taken := [
-        name for name in ("segments", "models", "catalog.sqlite") if (folder / name).exists()
-    ]:
+    if taken := [name for name in ("segments", "models", _CATALOG) if (folder / name).exists()]:
         raise TextualityError(f"{folder} is not an index but holds {taken[0]}: name a new folder.")
     if database_url:
         engine = database.postgresql_engine(database_url)
@@ -187,10 +251,14 @@ def _mark(folder: Path, model: Path, database_url: str | None) -> None:
     marker = {"format": FORMAT, "identity": uuid.uuid4().hex, "catalog": catalog}
     with filelock.FileLock(folder / _LOCK, timeout=10):
         if not (folder / MARKER).exists():
-            write_whole(folder / MARKER, json.dumps(marker).encode() + b"\n")
+            _write_marker(folder, marker)
 
 
-def _read_marker(folder: Path, database_url: str | None) -> dict[str, str]:
+def _write_marker(folder: Path, marker: dict[str, Any]) -> None:
+    write_whole(folder / MARKER, json.dumps(marker).encode() + b"\n")
+
+
+def _read_marker(folder: Path, database_url: str | None) -> dict[str, Any]:
     try:
         marker = json.loads((folder / MARKER).read_bytes())
         if marker["format"] > FORMAT:

@@ -15,23 +15,28 @@ Folder = os.PathLike[str]
 
 @dataclass(frozen=True)
 class Summarise:
-    model: Folder
+    """Gives a summary by each model: there are two while a rebuild changes it."""
 
-    def __call__(self, picture: "Picture") -> Summary:
+    models: tuple[Folder, ...]
+    thorough: bool = False
+
+    def __call__(self, picture: "Picture") -> tuple[Summary, ...]:
         from detector.model import load_model
 
-        return load_model(os.fspath(self.model)).summarise(picture)
+        loaded = (load_model(os.fspath(model)) for model in self.models)
+        return tuple(model.summarise(picture, thorough=self.thorough) for model in loaded)
 
 
 @dataclass(frozen=True)
 class Rate:
     model: Folder
+    thorough: bool = False
 
     def __call__(self, picture: "Picture") -> Score:
         from detector.model import load_model
 
         model = load_model(os.fspath(self.model))
-        width, height, score, text_area, *_ = model.summarise(picture)
+        width, height, score, text_area, *_ = model.summarise(picture, thorough=self.thorough)
         return Score(float(model.word_table.textuality(score)), score, text_area, width, height)
 
 
@@ -58,26 +63,6 @@ class DetectAndDraw:
 
         detection = self.detect(picture)
         return detection, jpeg(drawn(picture, detection), 92) if self.draw else b""
-
-
-@dataclass(frozen=True)
-class Thumbnail:
-    long_side: int
-
-    def __call__(self, picture: "Picture") -> bytes:
-        from detector.drawing import jpeg
-
-        return jpeg(picture.fitted(self.long_side))
-
-
-@dataclass(frozen=True)
-class Cut:
-    box: tuple[int, int, int, int]
-
-    def __call__(self, picture: "Picture") -> bytes:
-        from detector.drawing import cut, jpeg
-
-        return jpeg(cut(picture, self.box))
 
 
 def warm_up(model: Folder) -> None:

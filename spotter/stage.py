@@ -4,7 +4,6 @@ import functools
 import os
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,9 +12,10 @@ import sqlalchemy as sql
 
 from detector.common.arrays import Array
 from detector.common.errors import TextualityError
-from detector.word_table import WordTable, digest
+from detector.word_table import digest
 from indexer.catalog.queries import RECORDS, numbers, part_of
 from indexer.catalog.schema import State, images
+from indexer.job.stages import Stage
 from indexer.job.work import Failure, process_all
 from indexer.job.workers import Workers
 from indexer.job.writer import Writer
@@ -29,10 +29,8 @@ NAME = "spot"
 _SAMPLED_PAGES, _DESCRIPTORS = 12, 120_000
 
 
-@dataclass(frozen=True)
-class Spotting:
-    requested: bool = False
-    name: str = NAME
+class Spotting(Stage):
+    name, done = NAME, "ready to spot"
 
     def prepare(self, writer: Writer, workers: Workers, before: str | None) -> str:
         """The words come from a sample of the pages. While that was small, it is taken again."""
@@ -53,16 +51,8 @@ class Spotting:
         ).all()
         return _learn(list(map(part_of, rows)), writer.store, workers, before)
 
-    def least_score(self, word_table: WordTable) -> float:
-        return 0.0
-
-    def task(
-        self, store: Store, workers: Workers, words: str, own: str
-    ) -> Callable[["Picture"], bytes]:
-        return functools.partial(_grid, workers.share(store.models / own))
-
-    def keep(self, connection: sql.Connection, image: int, data: bytes) -> None:
-        """The grid is all that there is to keep."""
+    def task(self, writer: Writer, workers: Workers, model: str) -> Callable[["Picture"], bytes]:
+        return functools.partial(_grid, workers.share(writer.store.models / model))
 
 
 def _learn(pages: list[Part], store: Store, workers: Workers, before: str | None) -> str:

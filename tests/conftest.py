@@ -90,7 +90,7 @@ def quick_jobs(workers, monkeypatch):
         def __exit__(self, *_):
             pass
 
-    monkeypatch.setattr("textuality.index._workers", lambda *_: Borrowed())
+    monkeypatch.setattr("textuality.jobs.start_workers", lambda *_: Borrowed())
 
 
 @pytest.fixture

@@ -1,24 +1,29 @@
-"""An index: add sources to it, search it, and take images out."""
+"""An index: add sources to it, search it, and account for what it holds.
+
+What only a job needs is imported when one starts, so that a search starts fast.
+"""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self, Unpack
 
 from detector.word_table import SHIPPED_MODEL
+from indexer.job.options import JobOptions
 from indexer.job.progress import Progress
-from indexer.job.run import Job, remove
-from indexer.job.workers import LocalWorkers, Workers
+from indexer.pending import Omission, pending_files
 from indexer.records import record
 from indexer.search import Hit
-from indexer.sources.listing import Source
-from indexer.status import Failure, Status, failures, status
+from indexer.status import FailedImage, Status, failures, skipped, status
 from indexer.store import Store
-from indexer.text.stage import Recognition
-from spotter.stage import Spotting
 from textuality.names import Name
 from textuality.searches import Searches
 from textuality.spots import Spots
+
+if TYPE_CHECKING:
+    from indexer.job.workers import Workers
+    from indexer.sources.listing import Source
 
 DEFAULT_FOLDER = "textuality-index"
 
@@ -39,10 +44,12 @@ class Index(Searches, Spots):
         database_url: str | None = None,
     ) -> None:
         self._spotter = Path(spotter) if spotter else None
-        self._model = Path(model) if model else None
+        self.model = Path(model) if model else None
+        if self.model == Path("shipped") and not self.model.exists():
+            self.model = SHIPPED_MODEL
         url = database_url or os.environ.get("TEXTUALITY_DATABASE_URL")
         self.store = Store.open(
-            Path(folder), url, (self._model or SHIPPED_MODEL) if create else None
+            Path(folder), url, (self.model or SHIPPED_MODEL) if create else None
         )
 
     def __enter__(self) -> Self:
@@ -64,52 +71,65 @@ class Index(Searches, Spots):
 
     def add(
         self,
-        *sources: Name | Source,
-        read: bool = False,
-        recogniser: Name | None = None,
-        spot: bool = False,
-        rebuild: bool = False,
-        retry_failed: bool = False,
-        workers: int | None = None,
+        *sources: "Name | Source",
+        workers: "int | Workers | None" = None,
         cluster: str | None = None,
         progress: Progress | None = None,
+        **options: Unpack[JobOptions],
     ) -> Progress:
-        """Bring the index up to date with these sources or, without any, with all that it has."""
-        job = Job(
-            [source if isinstance(source, Source) else Source.named(source) for source in sources],
-            self._model,
-            rebuild,
-            retry_failed,
-            [
-                Recognition(read or bool(recogniser), Path(recogniser) if recogniser else None),
-                Spotting(spot),
-            ],
-        )
-        with _workers(workers, cluster) as pool:
-            job.run(self.store, pool, progress := progress or Progress())
+        """Brings the index up to date with these sources or, without any, with all that it has.
+
+        The options are those of `textuality index`, such as `read=True`.
+        """
+        from textuality import jobs
+
+        if unknown := options.keys() - JobOptions.__optional_keys__:
+            raise TypeError(f"Index.add has no option {min(unknown)!r}")
+        found, progress = jobs.find_sources(sources, options), progress or Progress()
+        with (
+            jobs.start_workers(workers, cluster)
+            if workers is None or isinstance(workers, int)
+            else nullcontext(workers)
+        ) as pool:
+            jobs.run_job(self.store, found, self.model, options, pool, progress)
         return progress
 
-    def remove(self, *what: int | Name) -> int:
-        """Take out images by id, and files, folders or sources by name. The files stay."""
+    def remove(self, *what: int | Name, say: Callable[[str], None] = lambda _: None) -> int:
+        """Takes out images by id, and files, folders or sources by name. No file is deleted.
+
+        Returns how many images went. `say` is told of files that stay for another source.
+        """
+        from indexer.job.removal import remove
+
         ids = [item for item in what if isinstance(item, int)]
-        return remove(self.store, ids, [item for item in what if not isinstance(item, int)])
+        return remove(self.store, ids, [item for item in what if not isinstance(item, int)], say)
+
+    def relocate(self, old: Name, new: Name) -> int:
+        """Gives the records of a source or folder its new name. Returns how many files it has."""
+        from indexer.job.relocation import relocate
+
+        return relocate(self.store, old, new)
 
     def status(self) -> Status:
-        with self.store.reading() as (connection, snapshot):
-            return status(connection, snapshot)
+        from textuality.stages import stages
 
-    def failures(self) -> Iterator[Failure]:
-        with self.store.engine.connect() as connection:
+        with self.store.reading() as (connection, snapshot):
+            return status(connection, snapshot, self.store.models, stages())
+
+    def failures(self) -> Iterator[FailedImage]:
+        with self.store.reading() as (connection, _):
             yield from failures(connection)
 
+    def skipped(self) -> Iterator[Omission]:
+        """Yields the files that were met and not looked into, each with the reason."""
+        with self.store.reading() as (connection, _):
+            yield from skipped(connection)
+
+    def pending(self) -> Iterator[Omission]:
+        """Yields the files that some query cannot look into yet, each with the reason."""
+        with self.store.reading() as (connection, _):
+            yield from pending_files(connection)
+
     def damaged(self) -> list[Path]:
-        """Read every segment, and name those whose checksums are wrong."""
+        """Reads every segment, and returns those whose checksums are wrong."""
         return self.store.damaged()
-
-
-def _workers(count: int | None, cluster: str | None) -> Workers:
-    if cluster:
-        from indexer.job.cluster import ClusterWorkers
-
-        return ClusterWorkers(cluster)
-    return LocalWorkers(count)

@@ -1,29 +1,39 @@
 """Connections to SQLite or PostgreSQL, and bringing a catalog's schema up to date."""
 
+import sqlite3
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sql
 
 from detector.common.errors import TextualityError, missing_extra
-from indexer.catalog import schema
+from indexer.catalog import readonly, schema
 from indexer.text.schema import FULL_TEXT
 
+_LEAST_SQLITE = (3, 24)
+"""The first with ON CONFLICT."""
 _VERSION = sql.Table(
     "alembic_version", sql.MetaData(), sql.Column("version_num", sql.String(32), primary_key=True)
 )
 
 
-def sqlite_engine(path: Path) -> sql.Engine:
-    engine = sql.create_engine(sql.URL.create("sqlite", database=str(path)), max_overflow=-1)
+def sqlite_engine(path: Path, *, writable: bool = True) -> sql.Engine:
+    if sqlite3.sqlite_version_info < _LEAST_SQLITE:
+        raise TextualityError(f"SQLite {sqlite3.sqlite_version} is too old: 3.24 is needed.")
 
-    @sql.event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
+    def connect() -> sqlite3.Connection:
+        address = path.absolute().as_uri() if writable else readonly.address(path)
         # The driver's own transactions leave out reads and schema changes.
-        connection.isolation_level = None
-        for setting in ("busy_timeout=30000", "journal_mode=WAL", "foreign_keys=ON"):
-            connection.execute(f"PRAGMA {setting}")
+        connection = sqlite3.connect(
+            address, 30, isolation_level=None, check_same_thread=False, uri=True
+        )
+        if writable:
+            connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute("PRAGMA foreign_keys=ON")
+        return connection
+
+    url = sql.URL.create("sqlite", database=str(path))
+    engine = sql.create_engine(url, creator=connect, max_overflow=-1)
 
     @sql.event.listens_for(engine, "begin")
     def begin(connection: sql.Connection) -> None:
@@ -44,6 +54,11 @@ def postgresql_engine(url: str) -> sql.Engine:
             max_overflow=45,
             connect_args={"connect_timeout": 5},
         )
+    except (ValueError, sql.exc.ArgumentError):
+        # The error's own words may quote the password.
+        raise TextualityError(
+            "TEXTUALITY_DATABASE_URL is not of the form postgresql://user@host:port/database."
+        ) from None
     except ImportError as error:
         raise missing_extra("A PostgreSQL catalog", "postgres") from error
 
@@ -63,11 +78,12 @@ def create(connection: sql.Connection) -> None:
     connection.execute(_VERSION.insert().values(version_num=schema.REVISION))
 
 
-def migrate(connection: sql.Connection) -> None:
+def migrate(connection: sql.Connection, models: Path | None = None) -> None:
+    """Brings a catalog to the newest schema. `models` is the folder of the models it names."""
     from alembic import command, config
 
     shipped = Path(str(resources.files("indexer"))) / "migrations"
     folder = shipped if shipped.exists() else shipped.parents[1] / "migrations"
-    settings = config.Config(attributes={"connection": connection})
+    settings = config.Config(attributes={"connection": connection, "models": models})
     settings.set_main_option("script_location", str(folder).replace("%", "%%"))
     command.upgrade(settings, "head")

@@ -2,19 +2,23 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import sqlalchemy as sql
+from sqlalchemy.dialects import sqlite
 
 from detector.common.arrays import Array
-from indexer.catalog.schema import files, images, sources
+from indexer.catalog.schema import claims, files, images, sources
 from indexer.sources import locations
 from indexer.sources.parts import Part
 
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
+
 T = TypeVar("T")
 Condition = sql.ColumnElement[bool]
-RECORDS = sql.select(images, files.c.location, files.c.stamp).join(files)
+RECORDS = sql.select(images, files.c.location, files.c.stamp, files.c.address).join(files)
 
 
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
@@ -35,7 +39,22 @@ def below(location: str, column: sql.ColumnElement[str] = files.c.location) -> C
 def within(location: str) -> Condition:
     """Also the files that a glob or list by that name brought in."""
     source = sql.select(sources.c.id).where(sources.c.location == location).scalar_subquery()
-    return below(location) | (files.c.source_id == source)
+    return below(location) | held_by(source)
+
+
+def held_by(source: int | sql.ScalarSelect[int]) -> Condition:
+    """The files that a source lists, whichever source met them first."""
+    claimed = sql.select(claims.c.file_id).where(claims.c.source_id == source)
+    return (files.c.source_id == source) | files.c.id.in_(claimed)
+
+
+def upsert(connection: sql.Connection, table: sql.Table) -> "sqlite.Insert | postgresql.Insert":
+    """Returns an INSERT that takes an ON CONFLICT clause."""
+    if connection.dialect.name == "sqlite":
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
 
 
 def numbers(connection: sql.Connection, query: sql.Select[Any]) -> Array:
@@ -57,5 +76,12 @@ def insert_rows(
 
 
 def part_of(record: sql.Row[Any]) -> Part:
-    place = record.member, record.member_offset, record.member_size, record.page
-    return Part(record.location, record.stamp, *place)
+    """Returns where the pixels of a row of `RECORDS` are."""
+    within_file = record.member, record.member_offset, record.member_size, record.page
+    names = {name: getattr(record, name) for name in ("address", "key", "canvas")}
+    return Part(record.location, record.stamp, *within_file, digest=record.digest or b"", **names)
+
+
+def size_in(stamp: str) -> int:
+    """Returns the bytes of a file by its stamp, or -1 if that does not say."""
+    return int(size) if (size := stamp.partition(":")[0]).isdecimal() else -1

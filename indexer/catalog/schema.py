@@ -5,7 +5,7 @@ from enum import IntEnum
 import sqlalchemy as sql
 from sqlalchemy import BigInteger, Boolean, Column, Float, ForeignKey, Integer, LargeBinary, Text
 
-REVISION = "0002"
+REVISION = "0003"
 metadata = sql.MetaData()
 
 # SQLite makes only an INTEGER key the row's own address.
@@ -22,6 +22,22 @@ class State(IntEnum):
     """For good: until its file changes, or a retry is asked for."""
     INTERRUPTED = 3
     """By an error that may pass, so every run tries it again."""
+    UNCONFIRMED = 4
+    """Its file has changed. The work holds if its bytes turn out to be the same."""
+    REMOVED = 5
+    """By the user. The row keeps it out until its bytes change."""
+
+
+def _text(name: str, default: str = "") -> Column[str]:
+    return Column(name, Text, nullable=False, server_default=default)
+
+
+def _flag(name: str) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, server_default=sql.false())
+
+
+def _owner(name: str, table: str) -> Column[int]:
+    return Column(name, Id, ForeignKey(f"{table}.id", ondelete="CASCADE"), primary_key=True)
 
 
 head = sql.Table(
@@ -32,6 +48,8 @@ head = sql.Table(
     Column("generation", BigInteger, nullable=False),
     Column("next_file", BigInteger, nullable=False),
     Column("next_image", BigInteger, nullable=False),
+    _text("next_model"),  # That of a rebuild which has not ended.
+    _flag("thorough"),
 )
 
 sources = sql.Table(
@@ -39,6 +57,9 @@ sources = sql.Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("location", Name, nullable=False, unique=True),
+    _text("options", "{}"),  # JSON. It may hold a URL's secrets, and is never shown.
+    # About how many files a job has yet to deal with; 0 once it has ended.
+    Column("remaining", BigInteger, nullable=False, server_default="0"),
 )
 
 files = sql.Table(
@@ -50,7 +71,33 @@ files = sql.Table(
     Column("stamp", Text, nullable=False),
     Column("checksum", BigInteger, nullable=False),
     Column("complete", Boolean, nullable=False),
+    _text("address"),  # The URL with its secrets, if it has any. It is never shown.
     sql.Index("ix_files_content", "stamp", "checksum"),
+)
+
+claims = sql.Table(
+    "claims",  # The sources that hold a file, besides its `source_id`.
+    metadata,
+    _owner("file_id", "files"),
+    Column("source_id", Integer, primary_key=True, index=True),
+)
+
+unindexed = sql.Table(
+    "unindexed",  # What a listing met and `files` lacks.
+    metadata,
+    Column("location", Name, primary_key=True),
+    Column("source_id", Integer, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("pending", Boolean, nullable=False),  # Otherwise skipped.
+    Column("listing", BigInteger, nullable=False),  # The generation at which it was last met.
+)
+
+skipped_members = sql.Table(
+    "skipped_members",
+    metadata,
+    _owner("file_id", "files"),
+    Column("member", Name, primary_key=True),
+    Column("reason", Text, nullable=False),
 )
 
 images = sql.Table(
@@ -69,6 +116,12 @@ images = sql.Table(
     Column("height", Integer),
     Column("score", Float),
     Column("text_area", Float),
+    # Of the file's or member's bytes. Null in rows of format 1, until their file is met again.
+    Column("digest", LargeBinary, index=True),
+    Column("taken", Text),
+    Column("time", Float),
+    _text("key"),
+    _text("canvas"),
     sql.UniqueConstraint("file_id", "member", "page"),
 )
 
@@ -77,26 +130,50 @@ segments = sql.Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("mask", LargeBinary, nullable=False),  # A bit for each deleted image, or empty.
+    _text("model"),
 )
 
 stages = sql.Table(
     "stages",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("model", Text, nullable=False),
+    Column("model", Text, nullable=False),  # Empty until the stage has first been prepared.
+    Column("least_score", Float, nullable=False, server_default="0"),
 )
 
 results = sql.Table(
     "results",
     metadata,
-    Column("image_id", Id, ForeignKey("images.id", ondelete="CASCADE"), primary_key=True),
+    _owner("image_id", "images"),
     Column("stage", Text, primary_key=True),
     Column("error", Text),
     Column("data", LargeBinary),
+    _text("model"),
+    sql.Index("ix_results_model", "stage", "model"),
+)
+
+queue = sql.Table(
+    "queue",  # The images that a stage has yet to do.
+    metadata,
+    _owner("image_id", "images"),
+    Column("stage", Text, primary_key=True),
+    _flag("refresh"),  # An older result serves meanwhile.
+    Column("error", Text),  # Why the last try failed, for a cause that may pass.
+)
+
+spare_results = sql.Table(
+    "spare_results",  # Of replaced images, until the job ends: their bytes may have a new name.
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("page", Integer, primary_key=True),
+    Column("stage", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )
 
 for _name, _column, _rare in (
     ("ix_files_incomplete", files.c.source_id, ~files.c.complete),
+    ("ix_unindexed_pending", unindexed.c.source_id, unindexed.c.pending),
     ("ix_images_failed", images.c.id, images.c.error.is_not(None)),
     ("ix_results_failed", results.c.image_id, results.c.error.is_not(None)),
 ):

@@ -2,7 +2,9 @@
 
 import functools
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ try:
 except ImportError as error:
     raise missing_extra("--cluster", "cluster") from error
 
-_WAIT_SECONDS = 30
+_WAIT_SECONDS, _CHECK_SECONDS = 30.0, 2.0
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class ClusterWorkers(Workers):
     share_disks = False
 
     def __init__(self, address: str) -> None:
+        self._address, self._staffed_at, self._checked_at = address, 0.0, 0.0
         try:
             self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -56,21 +59,46 @@ class ClusterWorkers(Workers):
             raise TextualityError(f"The Dask cluster at {address} has no workers.") from error
         self._count_workers()
 
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Dask has many errors for a scheduler that has gone."""
+        try:
+            if self._client.status != "running":
+                raise ConnectionError
+            yield
+        except Exception as error:
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise TextualityError(
+                    f"The Dask scheduler at {self._address} was lost. Run again to go on."
+                ) from error
+            raise
+
     def _count_workers(self) -> None:
-        self.count = max(1, sum(self._client.nthreads().values()))
-        self._until_recount = 8 * self.count
+        with self._connected():
+            threads = sum(self._client.nthreads().values())
+        self.count, self._checked_at = max(1, threads), time.monotonic()
+        if threads:
+            self._staffed_at = self._checked_at
+
+    def _check(self) -> None:
+        if self._client.status != "running" or time.monotonic() > self._checked_at + _CHECK_SECONDS:
+            self._count_workers()
+        if self._checked_at > self._staffed_at + _WAIT_SECONDS:
+            raise TextualityError(
+                f"The Dask cluster at {self._address} has no workers left. Run again to go on."
+            )
 
     def share(self, folder: Path) -> os.PathLike[str]:
-        self._client.register_plugin(_Delivery(folder))
+        with self._connected():
+            self._client.register_plugin(_Delivery(folder))
         return _OnWorker(folder.name)
 
     def _submit(self, work: Callable[[Any], Any], tasks: list[Any]) -> Any:
-        self._until_recount -= 1
-        if not self._until_recount:
-            self._count_workers()
+        self._check()
         # Bound first, since Dask would search the arguments for its own keys and tasks.
         chunk = functools.partial(run_chunk, work, tasks, self.page_seconds)
-        return self._client.submit(chunk, pure=False)
+        with self._connected():
+            return self._client.submit(chunk, pure=False)
 
     def _alone(self, work: Callable[[Any], Any], task: Any) -> Any:
         return self._submit(work, [task])

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from detector.common.urls import redacted
+
 FIRST_COMMIT_SECONDS, COMMIT_SECONDS = 1.5, 3.0
 _MOST_WARNINGS = 100
 
@@ -28,25 +30,36 @@ class Progress:
     removed: int = 0
     failed: int = 0
     skipped: int = 0
-    """Files that are not images, by their names."""
     stages: dict[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    on_warning: Callable[[str], None] = field(default=lambda _: None, repr=False)
     incomplete: bool = False
-    """Whether a source could not be listed at all."""
+    """Whether part of a source could not be reached, so that another run may do more."""
     error: str | None = None
     """Why a job in the background ended early."""
     stop: bool = False
     began: float = field(default_factory=time.monotonic)
 
+    def begin(self, step: str) -> None:
+        self.step, self.total, self.done, self.discovered = step, None, 0, 0
+
     @property
     def expected(self) -> int | None:
         return None if self.total is None else max(self.done, self.total + self.discovered)
 
+    def fall_short(self, message: str) -> None:
+        """Reports what the job could not reach."""
+        self.incomplete = True
+        self.warn(message)
+
     def warn(self, message: str) -> None:
-        if len(self.warnings) < _MOST_WARNINGS:
-            self.warnings.append(message)
-        else:
-            self.warnings[-1] = "There are more warnings like these."
+        """Reports a message once, however often a watching job meets its cause."""
+        if (message := redacted(message)) in self.warnings or len(self.warnings) >= _MOST_WARNINGS:
+            return
+        if len(self.warnings) == _MOST_WARNINGS - 1:
+            message = "There are more warnings like these."
+        self.warnings.append(message)
+        self.on_warning(message)
 
 
 class Pace:

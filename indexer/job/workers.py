@@ -7,11 +7,11 @@ import os
 import signal
 import threading
 import time
-import warnings
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -30,10 +30,10 @@ _ONE_THREAD = dict.fromkeys(
 )
 # Otherwise glibc returns each image's buffers to the system, and the next one faults them in.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**27), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+# loky takes 300 MB of growth for a leak, and restarts the worker. Our models alone are that.
+_KEEP_MEMORY |= {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2**31)}
 _SINK = os.open(os.devnull, os.O_WRONLY)
 _allowance = threading.local()
-# loky replaces a worker that has grown much, which is all to the good and needs no warning.
-warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
 
 
 class CrashError(ImageError):
@@ -145,15 +145,25 @@ class Workers(ABC):
         return CrashError()
 
     def _wait(self, future: Any, waiting: Callable[[], None]) -> tuple[list[Any], float] | None:
-        while True:
-            try:
-                done: tuple[list[Any], float] = future.result(timeout=0.5)
-            except TimeoutError:
+        """Returns what `run_chunk` did, or None if its worker died."""
+        # A task may raise TimeoutError itself, so only `done` says that the wait is over.
+        while not future.done():
+            with suppress(Exception, CancelledError):
+                future.result(timeout=0.5)
+            if not future.done():
+                self._check()
                 waiting()
-            except self._crash:
-                return None
-            else:
-                return done
+        try:
+            done: tuple[list[Any], float] = future.result()
+        except self._crash:
+            return None
+        except BaseException:
+            self._check()
+            raise
+        return done
+
+    def _check(self) -> None:  # noqa: B027
+        """Raises if no task can end any more."""
 
 
 class NoWorkers(Workers):

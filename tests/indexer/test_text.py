@@ -63,7 +63,7 @@ def store_texts(index, folder, texts):
             connection.execute(
                 schema.results.insert().values(image_id=image, stage="read", data=data)
             )
-            Recognition().keep(connection, image, data)
+            Recognition({}).keep(connection, image, data)
 
 
 def test_queries_are_plain_text_and_whole_words_come_first(index, tmp_path):

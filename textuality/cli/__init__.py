@@ -27,6 +27,7 @@ for command in (
     spotting.spot,
     indexing.status,
     indexing.remove,
+    indexing.relocate,
 ):
     app.command()(command)
 app.add_typer(training.app, name="train")

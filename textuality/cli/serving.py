@@ -2,14 +2,16 @@
 
 import os
 import secrets
-from typing import Annotated
+from typing import Annotated, Unpack
 
+from indexer.job.options import JobOptions
 from textuality.cli import options
 from textuality.cli.indexing import find_sources
 from textuality.cli.options import DEFAULT_INDEX, setting
 from textuality.cli.terminal import say
 
 
+@options.with_job_options("rebuild", "retry_failed")
 def serve(
     sources: options.Sources = None,
     folder: options.IndexFolder = DEFAULT_INDEX,
@@ -19,9 +21,6 @@ def serve(
     port: Annotated[int, setting("port", "0 takes any free port.", min=0, max=65535)] = 8000,
     workers: options.Workers = None,
     model: options.Model = None,
-    read: options.Read = False,
-    recogniser: options.Recogniser = None,
-    spot: options.Spot = False,
     spotter: options.Spotter = None,
     max_upload: Annotated[int, setting("max-upload", "The largest upload, in MiB.", min=1)] = 256,
     create: Annotated[bool, setting("create", "Start an empty index if there is none.")] = False,
@@ -29,6 +28,7 @@ def serve(
         list[str] | None,
         setting("allow-origin", "A site whose viewer may fetch annotations and IIIF answers."),
     ] = None,
+    **job_options: Unpack[JobOptions],
 ) -> None:
     """Serve an index and its web page. Sources are indexed in the background."""
     from indexer.job.progress import Progress
@@ -40,7 +40,7 @@ def serve(
     from service.guard import Access, is_loopback, origin_of
     from textuality.index import Index
 
-    found = find_sources(sources, folder)
+    found = find_sources(sources, folder, job_options)
     given = os.environ.get("TEXTUALITY_TOKEN")
     token = given or (None if is_loopback(host) else secrets.token_urlsafe(24))
     access = Access(token, tuple(map(origin_of, allow_origin or [])))
@@ -49,21 +49,14 @@ def serve(
         Index(folder, create=create or bool(found), model=model) as index,
         LocalWorkers(workers, niceness=5) as pool,
     ):
-        check_model(model, index.store.model())
+        check_model(index.model, index.store.model())
 
         def job(progress: Progress) -> None:
-            index.add(
-                *found,
-                read=read,
-                recogniser=recogniser,
-                spot=spot,
-                workers=workers,
-                progress=progress,
-            )
+            index.add(*found, workers=workers, progress=progress, **job_options)
 
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         say(f"Serving at {address}" + (f"?token={token}" if token and not given else ""))
-        wanted = found or read or recogniser or spot
+        wanted = found or any(job_options.values())
         background = BackgroundJob(job) if wanted else None
         context = Context(index.store, pool, background, spotter, max_upload * 2**20)
         server.serve(context, listener, access)

@@ -51,6 +51,8 @@ def _bar(progress: "Progress", ended: threading.Event) -> None:
 def _lines(progress: "Progress", ended: threading.Event) -> None:
     before = 0
     while not ended.wait(_LOGGED_EVERY):
+        if progress.step == "watching":
+            continue
         done, total = progress.done, progress.expected
         rate, before = max(0, done - before) / _LOGGED_EVERY, done
         left = f" of {total:,}, {(total - done) / rate:,.0f} s left" if total and rate else ""
@@ -59,16 +61,15 @@ def _lines(progress: "Progress", ended: threading.Event) -> None:
 
 @contextmanager
 def showing(progress: "Progress") -> Iterator["Progress"]:
-    """A bar on a terminal, and a line now and then in a log. Warnings follow at the end."""
+    """A bar on a terminal, and a line now and then in a log. Warnings come as they arise."""
     ended = threading.Event()
     display = threading.Thread(
         target=_bar if sys.stderr.isatty() else _lines, args=(progress, ended)
     )
     display.start()
+    progress.on_warning = say
     try:
         yield progress
     finally:
         ended.set()
         display.join()
-        for warning in progress.warnings:
-            say(warning)
