@@ -1,9 +1,10 @@
-"""Two small networks of plain convolutions, the kind that CPUs run near their peak."""
+"""Small networks of plain convolutions, the kind that CPUs run near their peak."""
 
 from torch import Tensor, nn
 
 from detector.features import cells
-from detector.training.loop.layers import doubled, normalised, padded
+from detector.lines import cores
+from detector.training.loop import layers
 
 
 def _convolution(inputs: int, outputs: int, stride: int = 1, padding: int = 1) -> nn.Sequential:
@@ -32,15 +33,61 @@ class DescriptorNetwork(nn.Module):
         assert self.head.bias is not None
         self.head.bias.data[cells.LOGIT] = -3
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        x = self.down4(self.down2(normalised(pixels)).relu_()).relu_()
-        x = self.down8(padded(x)).relu_()
+    def features(self, pixels: Tensor) -> Tensor:
+        """Returns what the head sees: batch x 64 x rows x columns."""
+        x = self.down4(self.down2(layers.normalised(pixels)).relu_()).relu_()
+        x = self.down8(layers.padded(x)).relu_()
         fine = (x + self.mix8(x)).relu_()
         middle = self.down16(fine).relu_()
         coarse = self.down32(middle).relu_()
-        middle = middle + doubled(self.up16((coarse + self.mix32(coarse)).relu_()))
+        middle = middle + layers.doubled(self.up16((coarse + self.mix32(coarse)).relu_()))
         middle = (middle + self.mix16(middle)).relu_()
-        output: Tensor = self.head(self.fuse(fine + doubled(self.up8(middle))).relu_())
+        fused: Tensor = self.fuse(fine + layers.doubled(self.up8(middle)))
+        return fused.relu_()
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        output: Tensor = self.head(self.features(pixels))
+        return output.float()
+
+
+class SegmenterNetwork(DescriptorNetwork):
+    """Bytes in; the channels of `cores` out, at stride 8. It starts as the proposal network."""
+
+    def __init__(self, proposal: DescriptorNetwork) -> None:
+        super().__init__()
+        self.load_state_dict(proposal.state_dict())
+        self.refine = _convolution(64, 64)
+        nn.init.constant_(self.refine.get_parameter("1.weight"), 0.05)
+        rows = [*[cells.LOGIT] * cores.CORE.stop, cells.LOG_HEIGHT]
+        rows += range(cells.CHANNELS)[cells.DOUBLE_ANGLE]
+        self.head = nn.Conv2d(64, cores.CHANNELS, 1)
+        self.head.load_state_dict({n: p[rows] for n, p in proposal.head.state_dict().items()})
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        x = self.features(pixels)
+        output: Tensor = self.head((x + self.refine(x)).relu_())
+        return output.float()
+
+
+class ScoutNetwork(nn.Module):
+    """Grey `scout.patches` in; at stride 16, a logit of small text."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mix4 = nn.Conv2d(16, 32, 1)
+        self.down8 = nn.Sequential(nn.Conv2d(32, 48, 2, 2, bias=False), nn.BatchNorm2d(48))
+        self.down16 = _convolution(48, 32, 2, padding=0)
+        self.mix16 = _convolution(32, 32)
+        self.head = nn.Conv2d(32, 1, 1)
+        # Strokes are faint beside the brightness of their ground, so filters start without it.
+        self.mix4.weight.data = 4 * (self.mix4.weight - self.mix4.weight.mean(1, True)).detach()
+        nn.init.zeros_(self.mix4.get_parameter("bias"))
+        nn.init.constant_(self.head.get_parameter("bias"), -3)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        x = self.down8(self.mix4(layers.normalised(pixels)).relu_()).relu_()
+        x = self.down16(layers.padded(x)).relu_()
+        output: Tensor = self.head(self.mix16(x).relu_())
         return output.float()
 
 
@@ -56,7 +103,7 @@ class VerifierNetwork(nn.Module):
         self.head = nn.Conv2d(128, 1, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        x = self.down4(self.down2(normalised(pixels)).relu_()).relu_()
+        x = self.down4(self.down2(layers.normalised(pixels)).relu_()).relu_()
         x = self.down8((x + self.mix4(x)).relu_()).relu_()
         x = self.down16((x + self.mix8(x)).relu_()).relu_()
         output: Tensor = self.head((x + self.mix16(x)).relu_())
