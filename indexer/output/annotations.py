@@ -33,7 +33,9 @@ def file_name(uri: str) -> str:
 def _own_address(hit: Row) -> str:
     address: str = hit["uri"] if locations.is_url(hit["uri"]) else Path(hit["uri"]).as_uri()
     # The fragment is taken by the region.
-    return address + f"{'?&'['?' in address]}page={hit['page']}" * (hit["page"] > 1)
+    if hit["page"] == 1:
+        return address
+    return f"{address}{'&' if '?' in address else '?'}page={hit['page']}"
 
 
 def target_by(template: str | None) -> Callable[[Row], str]:
