@@ -142,8 +142,35 @@ def _limits(step: fx.Node, output: torch.Tensor) -> tuple[np.float32, np.uint8]:
 
 
 @torch.no_grad()
+def restore(network: nn.Module, samples: Array, path: Path) -> None:
+    """Gives a network the weights of its export, so that its training can go on.
+
+    It must consist of convolutions that are each followed by a batch normalisation, defined in
+    the order in which they run, and a `head`. `samples` is a typical batch.
+    """
+    graph = onnx.load(path).graph
+    constants = {c.name: torch.tensor(onnx.numpy_helper.to_array(c)) for c in graph.initializer}
+    steps = [node.input for node in graph.node if node.op_type == "QLinearConv"]
+    blocks = [block for block in network.modules() if isinstance(block, nn.Sequential)]
+    for (layer, norm), names in zip(blocks, steps, strict=True):
+        unit, integers, scales, offsets = (constants[names[place]] for place in (1, 3, 4, 8))
+        lengths = integers.flatten(1).float().norm(dim=1).clamp(min=1)
+        layer.weight.copy_(integers / lengths[:, None, None, None])
+        # The export folded the normalisation away, so it is set to undo itself on the samples.
+        momentum, norm.momentum = norm.momentum, 1.0
+        network.train()(torch.from_numpy(samples))
+        norm.momentum = momentum
+        norm.weight.copy_((norm.running_var + norm.eps).sqrt() * lengths * scales)
+        norm.bias.copy_((norm.running_mean * lengths + offsets * unit) * scales)
+    *_, last, _, _, product, addition = graph.node
+    weight = constants[product.input[1]].T / constants[last.input[6]]
+    head = {"weight": weight[..., None, None], "bias": constants[addition.input[1]]}
+    network.get_submodule("head").load_state_dict(head)
+
+
+@torch.no_grad()
 def export(network: nn.Module, samples: Array, path: Path) -> None:
-    """Bytes of batch x height x width x channels in, and floats in that order out."""
+    """Writes the graph: bytes of batch x height x width x channels in, floats in that order out."""
     exporter = _Exporter(fuse(network.eval()).requires_grad_(False))  # type: ignore[arg-type]
     exporter.run(torch.from_numpy(samples))
     describe = onnx.helper.make_tensor_value_info

@@ -31,6 +31,8 @@ class Recipe(ABC):
     rng: random.Random
     steps: int
     rate: float
+    in_process = False
+    """Whether batches are made between steps, and not by a second process."""
 
     @abstractmethod
     def batch(self, step: int, hard_negatives: list[Place]) -> tuple[Array, ...]:
@@ -81,7 +83,8 @@ def fit(
     hidden = {n: p for n, p in network.named_parameters() if p.ndim == 4 and "head" not in n}
     hidden.pop("down2.weight", None)
     rest = [p for name, p in network.named_parameters() if name not in hidden]
-    optimisers = [Muon(hidden.values(), 0.008, 0.03), torch.optim.AdamW(rest, 0.003, fused=True)]
+    muon = Muon(hidden.values(), 0.008, 0.03, bfloat16)
+    optimisers = [muon, torch.optim.AdamW(rest, 0.003, fused=True)]
     start, steps = 0, recipe.steps
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
@@ -92,13 +95,13 @@ def fit(
         hard_negatives = [Place(*place) for place in saved["hard_negatives"]]
     for first in range(start, steps, ROUND):
         last = min(first + ROUND, steps)
-        losses_of, seen, began = recipe.losses(), [], time.monotonic()
+        losses_of, seen, began = recipe.losses(), [], time.process_time()
         batches = torch.utils.data.DataLoader(
             _Batches(recipe, hard_negatives, seed),
             batch_size=None,
             sampler=range(first, last),
-            num_workers=1,
-            prefetch_factor=6,
+            num_workers=0 if recipe.in_process else 1,
+            prefetch_factor=None if recipe.in_process else 6,
         )
         for step, (pixels, *targets) in enumerate(batches, first):
             with torch.autocast("cpu", enabled=bfloat16):
@@ -125,7 +128,7 @@ def fit(
         torch.save(saved, checkpoint.with_suffix(".new"))
         checkpoint.with_suffix(".new").replace(checkpoint)
         means = torch.stack(seen).mean(0).numpy().round(3)
-        seconds = time.monotonic() - began
-        message = "step %d of %d: losses %s, %d hard negatives, %.0f s"
+        seconds = time.process_time() - began
+        message = "step %d of %d: losses %s, %d hard negatives, %.0f CPU seconds"
         _log.info(message, last, steps, means, len(mined), seconds)
     return hard_negatives

@@ -1,9 +1,20 @@
 """Steps of a network that the 8-bit export knows by name."""
 
-from torch import Tensor, fx
+from torch import Tensor, fx, nn
 from torch.nn import functional
 
 PIXEL_SCALE, PIXEL_ZERO = 1 / 64, 128
+
+
+def row_convolution(
+    inputs: int, outputs: int, rows: int, stride: int = 1, dilation: int = 1
+) -> nn.Sequential:
+    """Returns a normalised convolution that keeps a ribbon's columns. `stride` is over rows."""
+    padding = int(rows == 3), dilation
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, (rows, 3), (stride, 1), padding, (1, dilation), bias=False),
+        nn.BatchNorm2d(outputs),
+    )
 
 
 @fx.wrap

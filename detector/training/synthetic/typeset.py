@@ -24,6 +24,7 @@ SCRIPTS = {
     "japanese": ("ja", "ja", "\u3041-\u30fc\u4e00-\u9fff"),
     "korean": ("ko", "ko", "\uac00-\ud7a3"),
     "arabic": ("ar", "ar", "\u0621-\u064a"),
+    "hebrew": ("he", "he", "\u05d0-\u05ea"),
     "devanagari": ("hi", "hi", "\u0901-\u094d"),
     "thai": ("th", "th", "\u0e01-\u0e4c"),
 }
@@ -38,12 +39,12 @@ _HANDS = re.compile(
 _HELD_OUT = re.compile(
     "Lato|Vollkorn|^PT |^Play|GFS Didot|Cantarell|Kristi|Breip|Rufscript|SungtiL|Zen Hei"
     "|Klee|NanumMyeongjo|UnDotum|UnGungseo|KacstBook|KacstOffice|Granada|Sahadeva|Kalimati"
-    "|Laksaman|Kinnari",
+    "|Laksaman|Kinnari|Hadasim|Nachlieli",
     re.IGNORECASE,
 )
 # Seto and this Garamond claim scripts whose letters they draw blank.
 _NOT_LETTERS = re.compile(
-    "Seto|Garamond08|D050000L|Symbol|Math|Initials|Hairline|Thin", re.IGNORECASE
+    "Seto|Garamond08|D050000L|Symbol|Math|Initials|Hairline|Thin|Keyboard|Colored", re.IGNORECASE
 )
 _CATALOGS = ("glib20", "iso_3166-1", "iso_639-3", "iso_4217")
 _EM = 36
