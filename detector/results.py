@@ -33,6 +33,14 @@ class Score:
 
 
 @dataclass(frozen=True)
+class WordPlace:
+    start: int
+    end: int
+    """Offsets into the line's text."""
+    polygon: list[Point]
+
+
+@dataclass(frozen=True)
 class TextLine:
     polygon: list[Point]
     """Four corners, clockwise from the text's top left."""
@@ -40,6 +48,18 @@ class TextLine:
     text: str | None = None
     unread: bool | None = None
     """None unless reading was asked for."""
+    script: str | None = None
+    """That of most of the letters, in lower case."""
+    confidence: float | None = None
+    outline: list[Point] | None = None
+    """Of a curved line: points along its top, then as many back along its bottom."""
+    words: list[WordPlace] | None = None
+
+    def row(self) -> dict[str, Any]:
+        """Returns the fields that are known, as they are stored and written out."""
+        row = vars(self) | {"words": self.words and [vars(word) for word in self.words]}
+        always = () if self.unread is None else ("text",)
+        return {name: value for name, value in row.items() if value is not None or name in always}
 
 
 @dataclass(frozen=True)
@@ -68,13 +88,8 @@ class Detection:
         return replace(self, uri=uri, page=page)
 
     def row(self) -> dict[str, Any]:
-        """Without the fields that were not asked for."""
-        lines = [
-            vars(line)
-            if line.unread is not None
-            else {"polygon": line.polygon, "score": line.score}
-            for line in self.lines
-        ]
+        """Returns the fields as plain values, without those that were not asked for."""
+        lines = [line.row() for line in self.lines]
         row = vars(self) | {"lines": lines, "words": [vars(word) for word in self.words or []]}
         return {
             name: value for name, value in row.items() if name != "words" or self.words is not None
