@@ -1,7 +1,7 @@
 """What the routes share: the index, the workers, and the queues before them."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from fastapi import Depends, Request
 
 from detector import results
-from indexer.job.stages import stage_model
+from indexer.job.stages import Stage, stage_model
 from indexer.job.work import process_page
 from indexer.job.workers import Workers
 from indexer.records import Record, record
@@ -35,6 +35,7 @@ _HEAVY_PER_WORKER, _PIXEL_REQUESTS, _HELD_UPLOADS = 8, 256, 2
 class Context:
     store: Store
     workers: Workers
+    stages: Sequence[Stage]
     job: BackgroundJob | None = None
     spotter: Path | None = None
     max_upload: int = MAX_UPLOAD_BYTES

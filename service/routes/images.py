@@ -6,7 +6,6 @@ import posixpath
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import sqlalchemy as sql
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -24,6 +23,7 @@ from indexer.search import Hit
 from indexer.sources import parts
 from service import pixels, uploads
 from service.context import Context, Shared
+from service.downloads import disposition
 from service.pixels import Cut, PageOutline, Thumbnail, Tiles
 from service.subjects import Subject
 from spotter.rows import parse_box
@@ -82,8 +82,8 @@ def _original(context: Context, image: int) -> Response:
         # The path may hold something else by now, and a suffix may lie.
         if not (kind := media_type(file.read(HEAD_BYTES))):
             raise ImageError("the file is no longer an image of a supported format")
-    name = quote(posixpath.basename(part.member or redacted(part.location)), safe="")
-    headers = _PRIVATE | {"Content-Disposition": f"inline; filename*=UTF-8''{name}"}
+    name = posixpath.basename(part.member or redacted(part.location))
+    headers = _PRIVATE | disposition("inline", name)
     if isinstance(content, Path):
         return FileResponse(content, headers=headers, media_type=kind)
     return Response(content, headers=headers, media_type=kind)

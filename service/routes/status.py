@@ -1,24 +1,35 @@
-"""Progress, failures, health and metrics."""
+"""The account of the index, the job's progress, health and metrics."""
 
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import prometheus_client as prometheus
 import sqlalchemy as sql
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
+from pydantic import BaseModel, Field
 
 from detector.common.errors import NotReadyError, TextualityError
-from indexer.status import Failure, Status, failures, status
+from detector.common.urls import redacted
+from indexer.catalog.schema import head
+from indexer.output.formats import Format
+from indexer.pending import Omission, pending_files
+from indexer.search import MAX_ID
+from indexer.status import FailedImage, Status, failures, skipped, status
 from service.background import JobStatus
 from service.context import Shared
+from service.downloads import rows_download
 
+_USUAL_ROWS = 100
 router = APIRouter(tags=["status"])
 
 
 class ServiceStatus(Status):
     indexing: bool
     job: JobStatus | None
+    identity: str
+    """Another one once another index has taken this one's place."""
     generation: int
     """Another one after every commit to the index."""
     max_upload: int
@@ -29,10 +40,13 @@ def index_status(context: Shared) -> ServiceStatus:
     # The job first: once it shows as done, the counts are final.
     job = context.job.status() if context.job else None
     with context.store.reading() as (connection, snapshot):
+        account = status(connection, snapshot, context.store.models, context.stages)
+        account["sources"] = [redacted(source) for source in account["sources"]]
         return ServiceStatus(
-            **status(connection, snapshot),
+            **account,
             indexing=bool(job and job.step not in ("done", "watching")),
             job=job,
+            identity=connection.execute(sql.select(head.c.identity)).scalar_one(),
             generation=snapshot.generation,
             max_upload=context.max_upload,
         )
@@ -45,17 +59,41 @@ def retry(context: Shared) -> None:
         raise NotReadyError("No job waits to be tried again.")
 
 
-@router.get("/failures")
-def failed(context: Shared, limit: Annotated[int, Query(ge=1, le=10_000)] = 100) -> list[Failure]:
-    with context.store.reading() as (connection, _):
-        return list(failures(connection, limit))
+class ListOptions(BaseModel):
+    limit: int | None = Field(
+        None, ge=1, le=10_000, description=f"By default {_USUAL_ROWS}, and all for a download."
+    )
+    offset: int = Field(0, ge=0, le=MAX_ID)
+    format: Literal["csv", "jsonl", "parquet"] | None = Field(
+        None, description="Download the list as such a file."
+    )
+
+
+def _add_list(
+    name: str,
+    rows: Callable[[sql.Connection, int | None, int], Iterator[Mapping[str, Any]]],
+    row: Any,
+    description: str,
+) -> None:
+    @router.get(f"/{name}", name=name, response_model=list[row], description=description)
+    def listed(context: Shared, options: Annotated[ListOptions, Query()]) -> Response:
+        limit = options.limit or (None if options.format else _USUAL_ROWS)
+        with context.store.reading() as (connection, _):
+            found = rows(connection, limit, options.offset)
+            if options.format:
+                return rows_download(name, found, row.__annotations__, Format(options.format))
+            return JSONResponse(list(found))
+
+
+_add_list("failures", failures, FailedImage, "The pages that failed, and why.")
+_add_list("skipped", skipped, Omission, "The files that were met and not looked into, and why.")
+_add_list("pending", pending_files, Omission, "What queries cannot look into yet, and why.")
 
 
 @router.get("/healthz")
 def health(context: Shared) -> dict[str, str]:
-    with context.store.engine.connect() as connection:
-        connection.execute(sql.select(1))
-    return {"status": "ok"}
+    with context.store.reading():
+        return {"status": "ok"}
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -8,19 +8,21 @@ from benchmarks.common import eventually, serving
 from tests.helpers import SAMPLES, sign
 
 VIEWER = "https://Viewer.example:443/app/"
+BROKEN = 130
 
 
 @pytest.fixture(scope="package")
 def service(tmp_path_factory):
-    """A real server that has indexed and read the samples, a broken file and a hostile name."""
+    """A real server that has indexed and read the samples, broken files and a hostile name."""
     folder = tmp_path_factory.mktemp("service")
     photos = shutil.copytree(SAMPLES, folder / "photos")
-    (photos / "empty.jpg").touch()
+    for number in range(BROKEN):
+        (photos / f"empty{number}.jpg").touch()
     sign("<b>Bold</b> move").save(photos / '<img src=x onerror="document.title=1">.jpg', "PNG")
     options = "--read", "--workers", 1, "--index", folder / "index", "--allow-origin", VIEWER
     with serving(folder / "log", photos, *options) as client:
         eventually(lambda: not client.get("/status").json()["indexing"], 120)
-        client.log = folder / "log"
+        client.log, client.broken = folder / "log", BROKEN
         yield client
 
 

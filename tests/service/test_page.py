@@ -64,7 +64,7 @@ def test_names_and_text_are_not_markup_and_failures_show(page, service):
     page.goto(f"{service.base_url}?q=bold")
     expect(page.locator("#grid li")).to_contain_text("<img src=x")
     page.locator("#failures summary").click()
-    expect(page.locator("#failures li")).to_contain_text("the file is empty")
+    expect(page.locator("#failures li").first).to_contain_text("the file is empty")
     page.locator("#grid a").click()
     expect(page.locator("#lines li")).to_contain_text("<b>")
     assert page.title() == "Textuality"

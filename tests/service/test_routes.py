@@ -113,7 +113,7 @@ def test_status_metrics_logs_and_docs(service):
         status["failed"],
         sum(status["histogram"]),
         status["job"]["error"],
-    ) == (21, 1, 21, None)
+    ) == (21, service.broken, 21, None)
     assert service.get("/failures").json()[0]["error"] == "the file is empty"
     assert 'route="/status",status="200"' in service.get("/metrics").text
     assert "/status" in [

@@ -39,6 +39,7 @@ def serve(
     from service.context import Context
     from service.guard import Access, is_loopback, origin_of
     from textuality.index import Index
+    from textuality.stages import stages
 
     found = find_sources(sources, folder, job_options)
     given = os.environ.get("TEXTUALITY_TOKEN")
@@ -58,5 +59,5 @@ def serve(
         say(f"Serving at {address}" + (f"?token={token}" if token and not given else ""))
         wanted = found or any(job_options.values())
         background = BackgroundJob(job) if wanted else None
-        context = Context(index.store, pool, background, spotter, max_upload * 2**20)
+        context = Context(index.store, pool, stages(), background, spotter, max_upload * 2**20)
         server.serve(context, listener, access)
