@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar
 
+from PIL import Image
+
 from detector.common.errors import ImageError, cause
-from detector.decoding.inputs import ImageLike
+from detector.decoding.document import decoding
+from detector.decoding.inputs import ImageLike, PlainImage, plain_image
 from detector.decoding.picture import Picture
 from detector.results import Detection, Method, Request, Score
 from detector.word_table import SHIPPED_MODEL
@@ -85,13 +88,21 @@ def _reader(model: Folder, recogniser: Folder) -> Detect:
 
 
 def _detected(task: Callable[[Picture], Detection], image: ImageLike, page: int) -> Detection:
+    image = plain_image(image)
     uri = locate(image) if isinstance(image, str | os.PathLike) else ""
     return process_page(task, (image, page)).at(uri, page)
 
 
-def _attempt(work: Callable[[ImageLike], T], image: ImageLike) -> T | ImageError:
+def _sendable(image: ImageLike) -> PlainImage:
+    if isinstance(plain := plain_image(image), Image.Image):
+        with decoding():
+            plain.load()  # Sending would load it too, and its error would end the run.
+    return plain
+
+
+def _attempt(work: Callable[[ImageLike], T], image: ImageLike | ImageError) -> T | ImageError:
     try:
-        return work(image)
+        return image if isinstance(image, ImageError) else work(image)
     except ImageError as error:
         return error
     except OSError as error:
@@ -102,5 +113,6 @@ def _many(
     work: Callable[[ImageLike], T], images: Iterable[ImageLike], count: int | None
 ) -> Iterator[T | ImageError]:
     with NoWorkers() if count == 1 else LocalWorkers(count) as workers:
-        for _, result in workers.map(functools.partial(_attempt, work), images):
+        sendable = (_attempt(_sendable, image) for image in images)
+        for _, result in workers.map(functools.partial(_attempt, work), sendable):
             yield result

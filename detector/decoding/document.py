@@ -10,13 +10,22 @@ from typing import IO
 from PIL import Image, UnidentifiedImageError
 
 from detector.common.errors import ImageError, TextualityError, TooLargeError
-from detector.decoding.formats import HEAD_BYTES, MAX_PAGES, MAX_PIXELS, check_bytes, media_type
+from detector.decoding.formats import (
+    HEAD_BYTES,
+    MAX_PAGES,
+    MAX_PIXELS,
+    NeedsInstallError,
+    check_bytes,
+    is_video,
+    media_type,
+    missing_decoder,
+)
 from detector.decoding.picture import Picture
 
 
 @contextmanager
 def decoding() -> Iterator[None]:
-    """Decoders raise almost any type on bad bytes. Faults of the machine pass through."""
+    """Turns whatever a decoder raises into an `ImageError`. Faults of the machine pass through."""
     try:
         yield
     except (TextualityError, MemoryError):
@@ -39,10 +48,13 @@ def check_size(width: int, height: int) -> None:
 
 
 class Document:
-    """Pages count from 1. An animation or a multi-picture JPEG is one page."""
+    """An open file. Pages count from 1: an animation's are its frames, a video's its seconds."""
 
     page_count: int
     media_type: str
+    most_pages = MAX_PAGES
+    pages_at_once = 16
+    """How many pages in a row one worker should take."""
 
     def page(self, number: int) -> Picture:
         if not 1 <= number <= self.page_count:
@@ -63,29 +75,45 @@ class Document:
 
 def _decoder(file: IO[bytes], head: bytes) -> Document:
     """Imports only the decoder that the file needs."""
-    if media_type(head) == "application/pdf":
+    kind = media_type(head)
+    if is_video(head):
+        if reason := missing_decoder("", head):
+            raise NeedsInstallError(reason)
+        from detector.decoding.video import Video
+
+        return Video(file)
+    if kind == "application/pdf" or (kind is None and b"%PDF-" in head):
         from detector.decoding.pdf import Pdf
 
         return Pdf(file)
-    from detector.decoding.raster import Raster
+    if kind in ("image/tiff", "image/x-dcraw"):
+        from detector.decoding.tiff import Tiff
 
-    return Raster(file)
+        if kind == "image/tiff" and not (tiff := Tiff(file)).is_camera_raw:
+            return tiff
+        from detector.decoding.raw import CameraRaw
+
+        return CameraRaw(file)
+    from detector.decoding.raster import open_raster
+
+    return open_raster(file, kind)
 
 
 @contextmanager
 def open_document(source: Path | bytes) -> Iterator[Document]:
+    """Opens a file by its content, whatever its name."""
     with ExitStack() as stack:
         file: IO[bytes] = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
         stack.enter_context(file)
         if not (size := file.seek(0, os.SEEK_END)):
             raise ImageError("the file is empty")
-        check_bytes(size)
         file.seek(0)
-        head = file.read(HEAD_BYTES)
+        if not is_video(head := file.read(HEAD_BYTES)):
+            check_bytes(size)
         with decoding():
             document = _decoder(file, head)
         document.media_type = media_type(head) or "application/octet-stream"
         stack.callback(document.close)
-        if document.page_count > MAX_PAGES:
-            raise TooLargeError(f"the file has more than the limit of {MAX_PAGES:,} pages")
+        if document.page_count > (limit := document.most_pages):
+            raise TooLargeError(f"the file has more than the limit of {limit:,} pages")
         yield document

@@ -4,7 +4,7 @@ import functools
 import importlib.util
 import re
 
-from detector.common.errors import TooLargeError, missing_extra
+from detector.common.errors import ImageError, TooLargeError, missing_extra
 
 MAX_BYTES = 2**31
 MAX_PIXELS = 300_000_000
@@ -22,7 +22,7 @@ SUFFIXES = {
     "JPEG2000": (".jp2", ".j2k", ".jpx", ".jpf"),
     "PPM": (".ppm", ".pgm", ".pbm", ".pnm"),
     "AVIF": (".avif",),
-    "HEIF": (".heic", ".heif", ".hif"),
+    "HEIF": (".heic", ".heif", ".hif", ".heics"),
     "PDF": (".pdf",),
     "RAW": (
         *(".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".sr2", ".orf", ".rw2", ".rwl"),
@@ -48,6 +48,7 @@ _SIGNATURES = {
     "image/jp2": rb"\0\0\0\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51",
     "image/x-portable-anymap": rb"P[1-6]\s+(?:#[^\n]*\n\s*)*\d+\s+\d+\s",
     "image/avif": rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}?avi[fs])",
+    "image/heif-sequence": rb"....ftyp(?:msf1|hevc)(?!(?:....){1,8}?mif1)",
     "image/heif": rb"....ftyp(?:he[iv][cxms]|mif[12]|msf1)",
     "video/quicktime": rb"....ftypqt  |\0...(?:moov|wide)|....mdat\0",
     "video/mp4": rb"\0...ftyp(?!M4[ABP] )",
@@ -65,6 +66,10 @@ _SIGNATURES = {
 }
 _SIGNATURE = re.compile(b"|".join(b"(%b)" % each for each in _SIGNATURES.values()), re.DOTALL)
 _MEDIA_TYPES = list(_SIGNATURES)
+
+
+class NeedsInstallError(ImageError):
+    """The file is sound, but this machine lacks what the message names. A later try may pass."""
 
 
 def check_bytes(size: int) -> None:
@@ -90,7 +95,8 @@ def looks_like_media(head: bytes) -> bool:
 
 
 def is_video(head: bytes) -> bool:
-    return (media_type(head) or "").startswith("video/")
+    """Whether a file needs the video decoder, as a HEIF sequence without a still does too."""
+    return (media_type(head) or "").startswith(("video/", "image/heif-sequence"))
 
 
 def missing_decoder(name: str, head: bytes = b"") -> str | None:

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import IO, Any
 
 import cv2
@@ -15,9 +15,9 @@ from detector.common.arrays import Array, Pixels
 from detector.common.geometry import scale_of, transform, upright_quad
 from detector.decoding.dates import first_date
 from detector.decoding.document import Document, check_size, decoding
-from detector.decoding.formats import MAX_PIXELS
+from detector.decoding.formats import MAX_PIXELS, NeedsInstallError
 from detector.decoding.layer import TextLayer
-from detector.decoding.pdf_text import read_layer
+from detector.decoding.pdf_text import read_layer, undrawn_font
 from detector.decoding.picture import Picture
 from detector.decoding.pyramid import Pyramid
 
@@ -80,14 +80,11 @@ class PdfPicture(Picture):
         check_size(width, height)
         super().__init__(width, height, self._whole)
         self._pdf, self._index, self._scale = pdf, index, scale
+        self._has_fonts = False
 
     def text_layer(self) -> TextLayer | None:
-        with self._pdf.loaded(self._index) as page:
-            textpage = page.get_textpage()
-            try:
-                return read_layer(page.raw, textpage.raw, self.width, self.height)
-            finally:
-                textpage.close()
+        with self._pdf.loaded(self._index) as page, closing(page.get_textpage()) as textpage:
+            return read_layer(page.raw, textpage.raw, self.width, self.height)
 
     def view(self, matrix: Array, width: int, height: int, *, decode: bool = True) -> Pixels:
         scale = scale_of(matrix)
@@ -101,13 +98,28 @@ class PdfPicture(Picture):
         corners = transform(upright_quad(0, 0, width, height), inverse)
         low = (corners.min(axis=0) - 4).clip(0, size - 1).astype(int)
         high = (corners.max(axis=0) + 4).clip(low + 1, size).astype(int)
-        with self._pdf.loaded(self._index) as page:
+        with self._drawable() as page:
             region = _render(page, size.tolist(), [*low.tolist(), *high.tolist()])
         shift = matrix[:, 2] + linear @ low
         return Pyramid(region).view(np.column_stack([linear, shift]), width, height)
 
-    def _whole(self, share: float) -> Pixels:
+    @contextmanager
+    def _drawable(self) -> Iterator[Any]:
+        """Gives the page, unless its text would come out blank and be taken for no text."""
         with self._pdf.loaded(self._index) as page:
+            if not self._has_fonts:
+                with closing(page.get_textpage()) as textpage:
+                    if (font := undrawn_font(textpage.raw)) is not None:
+                        raise NeedsInstallError(
+                            f"the page's font {font} is neither embedded nor installed: install "
+                            "one for its script (for Chinese, Japanese and Korean on Debian, "
+                            "fonts-noto-cjk)"
+                        )
+                self._has_fonts = True
+            yield page
+
+    def _whole(self, share: float) -> Pixels:
+        with self._drawable() as page:
             scale = min(1, 2 * share) * self._scale
             size = [max(1, math.ceil(side * scale)) for side in page.get_size()]
             return _render(page, size, [0, 0, *size])

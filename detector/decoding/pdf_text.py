@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 import pypdfium2.raw as pdfium
+from pypdfium2 import PdfFont
 
 from detector.common.arrays import Array
 from detector.common.geometry import transform
@@ -21,6 +22,7 @@ _COLUMN_GAP = 1.5  # In font sizes.
 _MOST_OBJECTS = 50_000
 _RULE_SEGMENTS, _RULE_LENGTH = 5, 0.03  # A plain box or line, over this share of the page.
 _GRID = 256
+_SAMPLED_CHARACTERS = 40
 _UNPAINTED = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
 _WORDLESS_ANNOTATIONS = (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP)
 
@@ -77,6 +79,23 @@ def read_layer(page: Any, textpage: Any, width: int, height: int) -> TextLayer |
     if len(lines) <= len(junk):
         return None
     return TextLayer(lines, _regions([*junk, *_pictures(page, matrix)], width, height))
+
+
+def undrawn_font(textpage: Any) -> str | None:
+    """Returns a font's name if most of a page's characters have no glyphs on this machine."""
+    count = _count(textpage)
+    lacking, shown = [], 0
+    for index in range(0, count, max(1, count // _SAMPLED_CHARACTERS)):
+        code = pdfium.FPDFText_GetUnicode(textpage, index)
+        owner = pdfium.FPDFText_GetTextObject(textpage, index)
+        if code <= ord(" ") or pdfium.FPDFTextObj_GetTextRenderMode(owner) in _UNPAINTED:
+            continue
+        font = pdfium.FPDFTextObj_GetFont(owner)
+        if pdfium.FPDFFont_GetIsEmbedded(font) or pdfium.FPDFFont_GetGlyphPath(font, code, 1):
+            shown += 1
+        else:
+            lacking.append(font)
+    return PdfFont(lacking[0]).get_base_name() if len(lacking) > shown else None
 
 
 def _count(textpage: Any) -> int:

@@ -1,75 +1,132 @@
-"""Images that Pillow decodes."""
+"""Images whose headers Pillow reads."""
 
+import io
+import logging
+import struct
+from collections.abc import Callable
 from typing import IO
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from detector.common.arrays import Array
-from detector.decoding.colour import displayed
-from detector.decoding.dates import first_date, xmp_dates
+from detector.decoding.colour import displayed, is_large
 from detector.decoding.document import Document, check_size, decoding
-from detector.decoding.formats import MAX_PAGES, MAX_PIXELS, SUFFIXES
+from detector.decoding.formats import MAX_PIXELS
+from detector.decoding.jpeg import decode_jpeg
+from detector.decoding.metadata import Metadata
+from detector.decoding.moving import Animation
 from detector.decoding.picture import Picture
 
-pi_heif.register_heif_opener(decode_threads=1, thumbnails=False)
+logging.getLogger("PIL").addHandler(logging.NullHandler())  # It raises what it logs.
+pi_heif.options.DECODE_THREADS, pi_heif.options.THUMBNAILS = 1, False
 if Image.MAX_IMAGE_PIXELS:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
-_RASTER_FORMATS = [name for name in SUFFIXES if name not in ("PDF", "RAW", "VIDEO")]
-# EXIF orientation: quarter turns anticlockwise, then whether to mirror.
-_UPRIGHT = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True), 6: (3, False)}
-_UPRIGHT |= {7: (1, True), 8: (1, False)}
+_FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "JPEG2000", "PPM", "AVIF"]
+_FOUR_BYTES = ("RGB", "RGBA", "CMYK")
+_PNG_SIGNATURE_BYTES = 8
+_PNG_ESSENTIALS = {b"IHDR", b"PLTE", b"tRNS", b"eXIf", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"IEND"}
 
 
-class Raster(Document):
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._image, self._unspent = self._open(), True
-        self._frames = self._tiff_pages() if self._image.format == "TIFF" else [self._image.tell()]
-        self.page_count = len(self._frames)
+class Still(Document):
+    """One page. Of a multi-picture JPEG or HEIF it is the main picture, as viewers show it."""
 
-    def _open(self) -> ImageFile.ImageFile:
-        return Image.open(self._file, formats=_RASTER_FORMATS)
+    page_count = 1
 
-    def _tiff_pages(self) -> list[int]:
-        pages = [0]
-        for frame in range(1, 2 * MAX_PAGES + 1):
-            try:
-                self._image.seek(frame)
-            except EOFError:
-                break
-            # Previews and masks are frames too, but not pages.
-            if not self._image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 0b101:
-                pages.append(frame)
-        return pages
+    def __init__(self, picture: Picture) -> None:
+        self._picture = picture
 
     def _page(self, index: int) -> Picture:
-        image = self._image if self._unspent else self._open()
-        frame = self._frames[index]
-        image.seek(frame)
-        check_size(*image.size)
-        # Pillow turns a TIFF by itself, and so does libheif a HEIC.
-        tag = 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
-        turns, mirror = _UPRIGHT.get(tag, (0, False))
-        width, height = image.size
+        return self._picture
 
-        def decode(scale: float) -> Array:
-            with decoding():
-                source = image
-                if image.format in ("JPEG", "MPO"):
-                    # A JPEG can be decoded at a half, a quarter or an eighth, but only once.
-                    source, self._unspent = image if self._unspent else self._open(), False
-                    source.draft(None, (max(1, int(width * scale)), max(1, int(height * scale))))
-                source.seek(frame)
-                surplus = source.width / (width * max(scale, 1e-3))
-                # A modest image is kept whole, so that the verifier need not convert it again.
-                pixels = displayed(source, int(surplus / 2) if surplus >= 4 else 1)
-            pixels = np.rot90(pixels, turns)
-            return np.ascontiguousarray(pixels[:, ::-1] if mirror else pixels)
 
-        picture = Picture(*((height, width) if turns % 2 else (width, height)), decode)
-        shot = image.getexif().get_ifd(ExifTags.IFD.Exif)
-        picture.taken = first_date(shot.get(0x9003), *xmp_dates(image.info.get("xmp")))
-        return picture
+def open_raster(file: IO[bytes], media_type: str | None) -> Document:
+    file.seek(0)
+    if media_type == "image/heif":
+        return Still(picture_of_image(pi_heif.HeifImageFile(file)))
+    try:
+        return _document(file)
+    except (UnidentifiedImageError, SyntaxError, ValueError):
+        if media_type != "image/png":
+            raise
+    # Pillow refuses a long or damaged chunk of metadata, which viewers pass over.
+    return _document(_bare_png(file))
+
+
+def _document(file: IO[bytes]) -> Document:
+    image = Image.open(file, formats=_FORMATS)
+    if image.format in ("JPEG", "MPO"):
+        file.seek(0)
+        return Still(picture_of_jpeg(file.read(), image, Metadata.of_image(image)))
+    if getattr(image, "is_animated", False):
+        return Animation(image)
+    return Still(picture_of_large(image) if is_large(image) else picture_of_image(image))
+
+
+def picture_of_large(image: Image.Image) -> Picture:
+    """Decodes an image that is not loaded yet, and spoils `image` in doing so.
+
+    Pillow holds four bytes for a colour pixel. They are decoded into memory of ours and packed
+    where they lie, which saves a second copy.
+    """
+    check_size(*image.size)
+    memory = None
+    turns_itself = getattr(image, "tag_v2", {}).get(ExifTags.Base.Orientation, 1) != 1
+    if image.format in ("PNG", "TIFF") and image.mode in _FOUR_BYTES and not turns_itself:
+        memory = np.zeros(4 * image.width * image.height, np.uint8)
+        core = Image.core  # type: ignore[attr-defined]
+        image.im = core.map_buffer(memory, image.size, "raw", 0, (image.mode, 0, 1))
+    metadata = Metadata.of_image(image)
+    pixels = displayed(image, memory=memory)
+    return _picture(image.size, metadata, lambda _: pixels)
+
+
+def picture_of_jpeg(data: bytes, header: Image.Image, metadata: Metadata) -> Picture:
+    def decode(scale: float) -> Array:
+        pixels = decode_jpeg(data, header.mode, header.size, scale)
+        factor = _reduction(pixels.shape[1] / header.width, scale)
+        return displayed(Image.fromarray(pixels), factor) if factor > 1 else pixels
+
+    return _picture(header.size, metadata, decode)
+
+
+def picture_of_image(image: Image.Image, metadata: Metadata | None = None) -> Picture:
+    check_size(*image.size)
+    return _picture(
+        image.size,
+        metadata or Metadata.of_image(image),
+        lambda scale: displayed(image, _reduction(1, scale)),
+    )
+
+
+def _picture(
+    size: tuple[int, int], metadata: Metadata, pixels: Callable[[float], Array]
+) -> Picture:
+    def decode(scale: float) -> Array:
+        with decoding():
+            return metadata.upright(pixels(scale))
+
+    check_size(*size)
+    picture = Picture(*metadata.size(*size), decode)
+    picture.taken = metadata.taken
+    return picture
+
+
+def _reduction(decoded: float, needed: float) -> int:
+    """Returns a factor to shrink by. A modest surplus is kept, for the verifier's sake."""
+    surplus = decoded / max(needed, 1e-3)
+    return int(surplus / 2) if surplus >= 4 else 1
+
+
+def _bare_png(file: IO[bytes]) -> IO[bytes]:
+    file.seek(0)
+    kept = [file.read(_PNG_SIGNATURE_BYTES)]
+    while len(header := file.read(8)) == 8:
+        length, name = struct.unpack(">I4s", header)
+        if name in _PNG_ESSENTIALS:
+            kept += [header, file.read(length + 4)]
+        else:
+            file.seek(length + 4, io.SEEK_CUR)
+    return io.BytesIO(b"".join(kept))

@@ -102,9 +102,9 @@ def test_kinds(kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "pages"), [("TIFF", 3), ("PDF", 3), ("GIF", 1), ("WEBP", 1), ("MPO", 1), ("PNG", 1)]
+    ("kind", "pages"), [("TIFF", 3), ("PDF", 3), ("GIF", 3), ("WEBP", 3), ("MPO", 1), ("PNG", 3)]
 )
-def test_documents_have_pages_and_animations_do_not(kind, pages):
+def test_documents_and_animations_have_pages(kind, pages):
     frames = [Image.new("RGB", (400, 240), "white"), sign("Third page")]
     data = saved(CLEAN, kind, save_all=True, append_images=frames)
     with open_document(data) as document:

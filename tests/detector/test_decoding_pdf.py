@@ -1,6 +1,8 @@
 """A PDF page's text layer and regions must agree with what is rendered."""
 
 import io
+import subprocess
+import sys
 import tracemalloc
 
 import cv2
@@ -9,6 +11,7 @@ import pytest
 
 from detector.common.geometry import similarity
 from detector.decoding.inputs import open_picture
+from tests.helpers import ROOT
 
 HELVETICA = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"
 
@@ -102,3 +105,29 @@ def test_a_region_of_a_huge_page_is_rendered_alone(scale, angle):
     assert peak < 5e6
     assert alone.min() < 60
     assert np.abs(alone.astype(int) - of_whole).mean() < 1.5
+
+
+WITHOUT_FONTS = """
+import sys, pypdfium2.raw
+from detector.decoding.inputs import open_picture
+pypdfium2.raw.FPDF_SetSystemFontInfo(None)
+for data in sys.argv[1:]:
+    with open_picture(bytes.fromhex(data)) as picture:
+        print(picture.text_layer().lines[0].text, picture.fitted(200).min() < 200)
+"""
+
+
+def test_text_that_no_font_can_draw_is_a_failure_and_not_a_blank_page():
+    song = (
+        "<</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts"
+        "[<</Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light"
+        "/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)>>>>]>>"
+    )
+    chinese = pdf("BT /F 20 Tf 20 99 Td <56FE4E669986> Tj ET", font=song)
+    assert layer_of(chinese).lines[0].text == "图书馆"
+    files = [pdf(text("Library", 20, 99, size=30)).hex(), chinese.hex()]
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT_FONTS, *files], capture_output=True, text=True, cwd=ROOT
+    )
+    assert done.stdout == "Library True\n"
+    assert "font STSong-Light is neither embedded nor installed" in done.stderr
