@@ -69,6 +69,15 @@ def copy_samples(folder, *names):
     return folder
 
 
+def many_photos(folder, count):
+    """Copies of two samples that differ after their last pixel, so that each needs its own work."""
+    folder.mkdir()
+    photos = [(SAMPLES / name).read_bytes() for name in ("meme.jpg", "cat.jpg")]
+    for number in range(count):
+        (folder / f"{number}.jpg").write_bytes(photos[number % 2] + b"%d" % number)
+    return folder
+
+
 def cli(*arguments, check=True, **options):
     done = subprocess.run(
         [*COMMAND, *map(str, arguments)],

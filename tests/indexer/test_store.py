@@ -21,7 +21,8 @@ from detector.word_table import SHIPPED_MODEL
 from indexer.catalog import database, schema
 from indexer.job import progress, writer
 from indexer.segments.segment import DamagedSegmentError
-from tests.helpers import ROOT, SAMPLES, copy_samples, sign, stems
+from indexer.store import FORMAT
+from tests.helpers import ROOT, SAMPLES, cli, copy_samples, free_port, many_photos, sign, stems
 from textuality import Index, TextualityError
 
 
@@ -64,7 +65,7 @@ def test_an_index_of_format_1_opens_whole(tmp_path):
 def test_a_newer_index_is_refused_untouched(tmp_path, newer):
     Index(tmp_path, create=True).close()
     if newer == "folder":
-        (tmp_path / "index.json").write_text(json.dumps({"format": 2}))
+        (tmp_path / "index.json").write_text(json.dumps({"format": FORMAT + 1}))
     else:
         with sqlite3.connect(tmp_path / "catalog.sqlite") as connection:
             connection.execute("UPDATE alembic_version SET version_num = '9999'")
@@ -184,9 +185,7 @@ def test_a_full_disk_at_every_commit_changes_no_result(index, mixed, tmp_path, m
 
 def test_kill_9_loses_nothing_and_ends_the_workers(tmp_path):
     """The job is long enough for a commit to fall within it, wherever its start does."""
-    (folder := tmp_path / "many").mkdir()
-    for number in range(3000):
-        (folder / f"{number}.jpg").symlink_to(SAMPLES / ("meme.jpg", "cat.jpg")[number % 2])
+    folder = many_photos(tmp_path / "many", 1500)
     with Index(tmp_path / "index", create=True) as index:
         job = subprocess.Popen(
             [*COMMAND, "index", folder, "--index", tmp_path / "index", "--workers", "1"]
@@ -198,9 +197,58 @@ def test_kill_9_loses_nothing_and_ends_the_workers(tmp_path):
         eventually(lambda: all(not c.is_running() or c.status() == "zombie" for c in children))
         committed = len(index)
         assert children
-        assert index.add().indexed == 3000 - committed > 0
-        assert sorted(hit["id"] for hit in index.search(limit=0)) == list(range(1, 3001))
+        assert index.add().indexed == 1500 - committed > 0
+        assert sorted(hit["id"] for hit in index.search(limit=0)) == list(range(1, 1501))
         with index.store.engine.connect() as connection:
             assert (
-                connection.scalar(sql.select(sql.func.count()).select_from(schema.images)) == 3000
+                connection.scalar(sql.select(sql.func.count()).select_from(schema.images)) == 1500
             )
+
+
+@pytest.mark.parametrize("port", ["port", "99999", None])
+def test_a_wrong_database_port_is_named_without_the_password(tmp_path, port):
+    url = f"postgresql://tester:hunter2@127.0.0.1:{port or free_port()}/none"
+    done = cli(
+        "index",
+        SAMPLES,
+        cwd=tmp_path,
+        check=False,
+        env=os.environ | {"TEXTUALITY_DATABASE_URL": url},
+    )
+    assert (done.returncode, "port" in done.stderr, "hunter2" in done.stderr) == (1, True, False)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_folder_that_is_replaced_while_open_is_followed_whole(tmp_path, quick_jobs):
+    for name, photos in (("index", ["cat", "meme"]), ("new", ["menu", "grass"])):
+        with Index(tmp_path / name, create=True) as index:
+            index.add(copy_samples(tmp_path / f"{name}-photos", *photos))
+            expected = index.search(words=9000)
+    with Index(tmp_path / "index") as index:
+        assert stems(index.search()) == ["meme", "cat"]
+        shutil.rmtree(tmp_path / "index")
+        with pytest.raises(TextualityError, match="is gone"):
+            index.search()
+        (tmp_path / "new").rename(tmp_path / "index")
+        assert index.search(words=9000) == expected
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_an_index_on_read_only_media_is_searched(tmp_path, samples_index, released):
+    if released:
+        shutil.unpack_archive(ROOT / "tests" / "fixtures" / "index-format-1.zip", tmp_path)
+    else:
+        shutil.copytree(samples_index.store.folder, tmp_path, dirs_exist_ok=True)
+    # Permissions do not stop root, so root gives up the right to pass them.
+    powerless = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+
+    def run(*arguments):
+        command = [*powerless, *COMMAND, *arguments, "--index", tmp_path]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    subprocess.run(["chmod", "-R", "a-w", tmp_path], check=True)
+    try:
+        assert "meme.jpg" in run("search", "fridge").stdout
+        assert "read-only" in run("remove", "1").stderr
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", tmp_path], check=True)

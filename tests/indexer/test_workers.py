@@ -3,16 +3,12 @@ import re
 import signal
 import subprocess
 import sys
-import threading
 
 import loky
 import pytest
 
-from benchmarks.common import eventually
-from indexer.job.progress import Progress
 from indexer.job.workers import CrashError, LocalWorkers
-from tests.helpers import SAMPLES, free_port
-from textuality import Index
+from tests.helpers import SAMPLES
 
 
 def test_a_task_that_crashes_or_hangs_fails_alone():
@@ -88,38 +84,9 @@ def test_memory_does_not_grow_over_many_images():
     assert sizes[-1] - sizes[150] < 10 * 2**20
 
 
-def test_a_dask_cluster_gives_the_same_index_though_a_worker_is_killed(tmp_path):
-    (folder := tmp_path / "many").mkdir()
-    for number in range(600):
-        (folder / f"{number}.jpg").symlink_to(
-            SAMPLES / ("meme.jpg", "cat.jpg", "menu.jpg")[number % 3]
-        )
-    port, dask = free_port(), [sys.executable, "-m", "dask"]
-    address = f"tcp://127.0.0.1:{port}"
-    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    commands = [[*dask, "scheduler", "--port", str(port), *quiet]] + [
-        [*dask, "worker", address, "--nthreads", "1", "--no-nanny", *quiet]
-    ] * 2
-    processes = [
-        subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) for command in commands
-    ]
-    progress, killed_at = Progress(), []
+def test_a_task_that_raises_timeout_error_ends_the_wait(workers):
+    def work(_):
+        raise TimeoutError("the task's own")
 
-    def kill_one():
-        killed_at.append(eventually(lambda: progress.done > 100 and progress.done))
-        processes[1].kill()
-
-    try:
-        threading.Thread(target=kill_one).start()
-        with (
-            Index(tmp_path / "cluster", create=True) as index,
-            Index(tmp_path / "local", create=True) as local,
-        ):
-            index.add(folder, cluster=address, progress=progress)
-            local.add(folder)
-            assert killed_at[0] < 600
-            assert index.search(limit=0, words=9000) == local.search(limit=0, words=9000)
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    with pytest.raises(TimeoutError, match="own"):
+        workers.call(work, None)

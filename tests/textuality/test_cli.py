@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.common import COMMAND
-from tests.helpers import ROOT, SAMPLES, TEXT_FREE, cli, copy_samples, rows, sign
+from tests.helpers import ROOT, SAMPLES, TEXT_FREE, cli, copy_samples, many_photos, rows, sign
 
 
 @pytest.fixture
@@ -81,11 +81,9 @@ def on_a_terminal(folder, *arguments):
 
 def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path):
     """The job is far longer than the wait for its bar on any machine, and is ended once seen."""
-    (folder := tmp_path / "photos").mkdir()
-    for number in range(20_000):
-        (folder / f"{number}.jpg").symlink_to(SAMPLES / "meme.jpg")
+    folder = many_photos(tmp_path / "photos", 4000)
     with on_a_terminal(tmp_path, "index", folder, "--workers", "1") as (_, frames):
-        assert any(re.search(r"index .*\d/20000 [1-9][\d,]*/s \d+:\d\d", f) for f in frames)
+        assert any(re.search(r"index .*\d/4000 [1-9][\d,]*/s \d+:\d\d", f) for f in frames)
 
 
 def test_a_job_of_two_steps_ends_cleanly_on_a_terminal(tmp_path):
