@@ -1,7 +1,10 @@
 FROM python:3.11-slim
 WORKDIR /source
+# For PDFs in Chinese, Japanese or Korean that do not embed their fonts.
+RUN apt-get update && apt-get install -y --no-install-recommends fonts-noto-cjk \
+    && rm -rf /var/lib/apt/lists/*
 COPY . .
-RUN pip install --no-cache-dir --constraint constraints.txt '.[cluster,postgres,s3]' \
+RUN pip install --no-cache-dir --constraint constraints.txt '.[cluster,postgres,s3,video]' \
     && useradd --create-home --uid 10001 textuality \
     && install -d -o textuality /index
 USER textuality

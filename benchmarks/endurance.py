@@ -2,9 +2,11 @@
 
 import argparse
 import functools
+import multiprocessing
+import operator
 import random
 import shutil
-import subprocess
+import signal
 import threading
 import time
 from collections import Counter
@@ -15,8 +17,10 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.common import COMMAND, DATA, PHOTOS, measured, report, resident, run, serving
-from indexer.job.workers import LocalWorkers
+from benchmarks.common import DATA, PHOTOS, measured, report, resident, run, serving
+from indexer.catalog.schema import results
+from indexer.job import progress
+from indexer.job.workers import LocalWorkers, NoWorkers
 from textuality import Index, TextualityError
 
 
@@ -65,42 +69,56 @@ def files(folder: Path) -> None:
     report("a rerun with no change", run("index", source, "--index", index), "s")
 
 
-def _hits(folder: Path) -> list[dict]:
-    with Index(folder) as index:
+def _job_in_process(source: Path, index: Path) -> None:
+    progress.FIRST_COMMIT_SECONDS = progress.COMMIT_SECONDS = 0.02
+    with Index(index, create=True) as opened:
+        opened.add(source, read=True, spot=True, workers=NoWorkers())
+
+
+def _contents(folder: Path) -> tuple[list, list]:
+    """Returns the ranking by the inverted file, and the result of each image in each stage."""
+    with Index(folder) as index, index.store.reading() as (connection, _):
         assert not index.damaged()
-        return index.search(limit=0, words=2000)
+        stored = connection.execute(results.select().order_by("image_id", "stage")).all()
+        return index.search(limit=0, words=2000), stored
 
 
 def kills(folder: Path, count: int) -> None:
-    """Commits are made 30 times as often as usual, so that many kills land inside one."""
-    source, rng = crops(folder) / "010", random.Random(0)
-    seconds, _ = _job(source, folder / "unbroken", 2)
-    expected, index, killed, finished = _hits(folder / "unbroken"), folder / "killed", 0, 0
-    eager = "import indexer.job.progress as p, textuality.cli as c; "
-    eager += "p.FIRST_COMMIT_SECONDS = p.COMMIT_SECONDS = 0.1; c.main()"
+    """Sends SIGKILL to jobs with `--read` and `--spot`, which commit all the time.
+
+    They are forked with their modules loaded, so that kills land in the work and not the start.
+    """
+    (source := folder / "few").mkdir(exist_ok=True)
+    for path in sorted(PHOTOS.iterdir())[::20]:
+        shutil.copy(path, source)
+    context, rng = multiprocessing.get_context("forkserver"), random.Random(0)
+    context.set_forkserver_preload(["__main__", "textuality.jobs", "detector.detection"])
+
+    def survives(index: Path, seconds: float | None) -> bool:
+        job = context.Process(target=_job_in_process, args=(source, index))
+        job.start()
+        job.join(seconds)
+        job.kill()
+        job.join()
+        assert job.exitcode in (0, -signal.SIGKILL)
+        return not job.exitcode
+
+    shutil.rmtree(unbroken := folder / "unbroken", ignore_errors=True)
+    survives(unbroken, None)
+    expected, index, killed, finished = _contents(unbroken), folder / "killed", 0, 0
     while killed < count:
         shutil.rmtree(index, ignore_errors=True)
-        committed = 0
-        while True:
-            job = subprocess.Popen(
-                [COMMAND[0], "-c", eager, "index", source, "--index", index],
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
+        committed, patience = [0, 0], 0.3
+        while not survives(index, rng.uniform(0, patience)):
+            killed += 1
             try:
-                assert job.wait(rng.uniform(0.1, 0.8) * seconds) == 0
-                break
-            except subprocess.TimeoutExpired:
-                job.kill()
-                job.wait()
-                killed += 1
-            try:
-                now = len(_hits(index))
+                now = list(map(len, _contents(index)))
             except TextualityError:
-                now = 0  # Killed before the index existed.
-            assert now >= committed
-            committed = now
-        assert _hits(index) == expected
+                now = [0, 0]  # Killed before the index existed.
+            assert all(map(operator.ge, now, committed))
+            # A step that outlasts the wait would never end otherwise.
+            committed, patience = now, patience * (1.2 if now == committed else 0.7)
+        assert _contents(index) == expected
         finished += 1
     report(f"kills, over {finished} jobs that all ended as the unbroken one", killed)
 
@@ -157,7 +175,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["files", "kills", "load"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--kills", type=int, default=300)
     parser.add_argument("--seconds", type=int, default=600)
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)

@@ -57,9 +57,6 @@ class FailedImage(TypedDict):
     error: str
 
 
-Failure = FailedImage
-
-
 def _failures() -> sql.CompoundSelect[str, str, int, int, str]:
     where = files.c.location, images.c.member, images.c.page, images.c.id
     return sql.union_all(
@@ -121,10 +118,7 @@ def newer_models(connection: sql.Connection, models: Path, stages: Sequence["Sta
 
 
 def status(
-    connection: sql.Connection,
-    snapshot: Snapshot,
-    models: Path | None = None,
-    stages: Sequence["Stage"] = (),
+    connection: sql.Connection, snapshot: Snapshot, models: Path, stages: Sequence["Stage"]
 ) -> Status:
     def count(rows: sql.FromClause) -> int:
         return connection.execute(sql.select(sql.func.count()).select_from(rows)).scalar_one()
@@ -145,7 +139,7 @@ def status(
             outdated=count(outdated.subquery()),
             rebuilding=bool(head.next_model),
             thorough=head.thorough,
-            newer_models=newer_models(connection, models, stages) if models else [],
+            newer_models=newer_models(connection, models, stages),
             segments=len(snapshot.segments),
             model=snapshot.model,
             features=snapshot.word_table.features,

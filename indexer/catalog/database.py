@@ -78,12 +78,12 @@ def create(connection: sql.Connection) -> None:
     connection.execute(_VERSION.insert().values(version_num=schema.REVISION))
 
 
-def migrate(connection: sql.Connection, models: Path | None = None) -> None:
-    """Brings a catalog to the newest schema. `models` is the folder of the models it names."""
+def migrate(connection: sql.Connection, models: Path | None = None, revision: str = "head") -> None:
+    """Brings a catalog to a revision. `models` is the folder of the models that it names."""
     from alembic import command, config
 
     shipped = Path(str(resources.files("indexer"))) / "migrations"
     folder = shipped if shipped.exists() else shipped.parents[1] / "migrations"
     settings = config.Config(attributes={"connection": connection, "models": models})
     settings.set_main_option("script_location", str(folder).replace("%", "%%"))
-    command.upgrade(settings, "head")
+    command.upgrade(settings, revision)

@@ -248,7 +248,7 @@ def test_an_index_on_read_only_media_is_searched(tmp_path, samples_index, releas
 
     subprocess.run(["chmod", "-R", "a-w", tmp_path], check=True)
     try:
-        assert "meme.jpg" in run("search", "fridge").stdout
+        assert "meme.jpg" in run("search", "--text", "fridge").stdout
         assert "read-only" in run("remove", "1").stderr
     finally:
         subprocess.run(["chmod", "-R", "u+w", tmp_path], check=True)
