@@ -1,188 +1,186 @@
 """A query's answer: a ranking of the segments or of the text, joined with the catalog's rows."""
 
-import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, NotRequired
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sql
-from typing_extensions import TypedDict
 
 from detector.common.arrays import Array
-from detector.common.errors import NotFoundError, NotReadyError, TextualityError
+from detector.common.errors import NotReadyError
 from indexer.catalog import schema
-from indexer.catalog.queries import numbers, within
-from indexer.catalog.schema import files, images, results
+from indexer.filters import Narrowing, place_filters
+from indexer.hits import MAX_ID, Hit, hits_by_id
+from indexer.pending import pending
+from indexer.query import Query, QueryOptions
 from indexer.segments import ranking
-from indexer.segments.ranking import Filter, Ranking
+from indexer.segments.ranking import Ranking
 from indexer.segments.snapshot import Snapshot
-from indexer.sources import locations, parts
 from indexer.text import search as text_search
+from indexer.text.patterns import PART
+from indexer.text.reader import text_index
+from indexer.text.spans import mark
+from indexer.text.stored import OUTLINED, READ, page_text, reading_errors, stored_lines
 
-MAX_ID = 2**32 - 1
-
-
-class ReadLine(TypedDict):
-    polygon: list[list[float]]
-    score: float
-    text: str
-
-
-class Hit(TypedDict):
-    id: int
-    uri: str
-    page: int
-    score: float
-    textuality: float
-    text_area: float
-    width: int
-    height: int
-    key: NotRequired[str]
-    lines: NotRequired[list[ReadLine]]
+__all__ = ["MAX_ID", "Hit", "Query", "QueryOptions", "answer", "hits_by_id", "place_filters"]
+_HITS_AT_ONCE, _HITS_WITH_LINES_AT_ONCE = 2000, 500
 
 
-@dataclass(frozen=True)
-class Query:
-    limit: int = 20
-    """0 for all."""
-    offset: int = 0
-    textuality: float = 0.0
-    max_textuality: float = 1.0
-    max_text_area: float = 1.0
-    words: int | None = None
-    like: int | None = None
-    text: str | None = None
-    folder: str | None = None
+class _Listing(NamedTuple):
+    """One page of a ranking: a query's, or a keyword's."""
 
-    def __post_init__(self) -> None:
-        if sum(way is not None for way in (self.words, self.like, self.text)) > 1:
-            raise TextualityError("Rank by one of words, like and text, not by several.")
-        if not all(0 <= x <= 1 for x in (self.textuality, self.max_textuality, self.max_text_area)):
-            raise TextualityError("Textuality and text area are from 0 to 1.")
-        if min(self.limit, self.offset) < 0 or (self.words is not None and self.words < 1):
-            raise TextualityError("Limit and offset cannot be negative, and words is at least 1.")
-
-
-class Answer(NamedTuple):
     total: int
-    hits: Iterator[Hit]
+    keys: Array
+    matches: text_search.Matches | None = None
+    term: str | None = None
+
+
+class Tally(NamedTuple):
+    """What an answer says beside its hits."""
+
+    total: int
+    listed: int
+    pending: int
+    terms: dict[str, int]
+
+
+class Answer:
+    """The hits come from the catalog as they are taken, so the connection must stay open."""
+
+    def __init__(self, connection: sql.Connection, snapshot: Snapshot, query: Query) -> None:
+        self.connection, self.snapshot, self.query = connection, snapshot, query
+        self.stage = self._stage()
+        """The stage whose results the answer rests on, if any."""
+        self._narrowing = Narrowing(connection, snapshot, query)
+        if query.is_for_text:
+            self._listings = self._text_listings()
+        else:
+            self._listings = [_Listing(*_ranked(snapshot, query, self._narrowing))]
+        self.total = sum(listing.total for listing in self._listings)
+        """The hits on all pages."""
+        self.count = sum(len(listing.keys) for listing in self._listings)
+        """The hits on this page."""
+        self.terms = {own.term: own.total for own in self._listings if own.term is not None}
+        """How many images hold each keyword."""
+        self.pending = pending(connection, snapshot, self.stage)
+        """How many images the query could not look into yet."""
+
+    def _stage(self) -> str | None:
+        query = self.query
+        if not (query.is_for_text or query.script or query.with_lines):
+            return None
+        names = sql.select(schema.stages.c.name)
+        stages = self.snapshot.remembered("stages", lambda: set(self.connection.scalars(names)))
+        if READ in stages:
+            return READ
+        if query.is_for_text or query.script:
+            raise NotReadyError("This index was never read: run `textuality index --read` first.")
+        if OUTLINED not in stages:
+            raise NotReadyError(
+                "This index has no lines: run `textuality index --read` or `--lines`."
+            )
+        return OUTLINED
+
+    def _text_listings(self) -> list[_Listing]:
+        query, allowed = self.query, self._narrowing.for_ids()
+        index = text_index(self.connection, self.snapshot)
+
+        def listing(matches: text_search.Matches, term: str | None = None) -> _Listing:
+            keys = ranking.pack(matches.scores, index.images[matches.documents])
+            page = ranking.best(keys, query.offset + (query.limit or len(keys)))[query.offset :]
+            return _Listing(len(keys), page, matches, term)
+
+        def found(text: str) -> text_search.Matches:
+            return text_search.find(index, text, exact=query.exact, allowed=allowed)
+
+        if query.regex is not None:
+            from indexer.text import regex
+
+            return [listing(regex.find(index, query.regex, allowed))]
+        if query.text is not None:
+            return [listing(found(query.text))]
+        return [listing(found(term), term) for term in query.keywords or ()]
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.total, self.count, self.pending, self.terms)
+
+    @property
+    def keys(self) -> Array:
+        """The ranking keys of this page's hits."""
+        first, *more = (listing.keys for listing in self._listings)
+        return np.concatenate([first, *more]) if more else first
+
+    @property
+    def ids(self) -> Array:
+        """The image ids of this page's hits, uint32."""
+        return ranking.unpack(self.keys)[1]
+
+    @cached_property
+    def hits(self) -> Iterator[Hit]:
+        size = _HITS_WITH_LINES_AT_ONCE if self.stage else _HITS_AT_ONCE
+        return (
+            hit
+            for listing in self._listings
+            for start in range(0, len(listing.keys), size)
+            for hit in self._hits(listing, listing.keys[start : start + size])
+        )
+
+    def _hits(self, listing: _Listing, keys: Array) -> Iterator[Hit]:
+        scores, ids = (column.tolist() for column in ranking.unpack(keys))
+        hits = hits_by_id(self.connection, self.snapshot, ids)
+        if listing.matches or self.query.with_lines:
+            self._add_lines(hits, listing.matches)
+        for image, score in zip(ids, scores, strict=True):
+            hit = hits[image]
+            hit["score"] = score
+            if listing.term is not None:
+                hit["term"] = listing.term
+            if listing.matches:
+                hit["near"] = score < PART
+            if self.query.fold_copies:
+                hit["copies"] = self._narrowing.copies.of(image)
+            yield hit
+
+    def _add_lines(self, hits: dict[int, Hit], matches: text_search.Matches | None) -> None:
+        stored = stored_lines(self.connection, list(hits))
+        if matches:
+            document_of = text_index(self.connection, self.snapshot).documents_of(list(stored))
+            texts = {document_of[image]: page_text(lines) for image, lines in stored.items()}
+            located = matches.locate(texts)
+            for image, lines in stored.items():
+                mark(lines, located.get(document_of[image], []))
+        for image, hit in hits.items():
+            lines = stored.get(image, [])
+            hit["lines"] = lines if self.query.with_lines else [x for x in lines if "matches" in x]
+        if lacking := [image for image in hits if image not in stored]:
+            for image, error in reading_errors(self.connection, lacking, self.stage or READ):
+                hits[image]["error"] = error
 
 
 def answer(connection: sql.Connection, snapshot: Snapshot, query: Query) -> Answer:
-    """The hits come from the catalog as they are taken, so the connection must stay open."""
-    matches = None
-    if query.text is not None:
-        if not connection.scalar(
-            sql.select(schema.stages.c.name).where(schema.stages.c.name == "read")
-        ):
-            raise NotReadyError("This index was never read: run `textuality index --read` first.")
-        matches = text_search.find(connection, query.text)
-    total, keys = rank(connection, snapshot, query, matches)
-    page = keys[query.offset :][: query.limit or None]
-    return Answer(total, _hits(connection, snapshot, page, matches))
+    return Answer(connection, snapshot, query)
 
 
-def rank(
-    connection: sql.Connection,
-    snapshot: Snapshot,
-    query: Query,
-    matches: text_search.Matches | None = None,
-) -> Ranking:
-    low, high = ranking.score_range(snapshot.word_table, query.textuality, query.max_textuality)
-    filters = place_filters(connection, snapshot, query.folder)
-    if query.max_text_area < 1:
-        filters.append(lambda table: table["text_area"] <= np.float32(query.max_text_area))
-    if not (query.words or query.like is not None or matches):
-        key = "textuality", query.folder, query.max_text_area
-        keys = snapshot.remembered(key, lambda: ranking.by_textuality(snapshot, _all(filters)))
-        return Ranking(len(keys := ranking.between(keys, low, high)), keys)
-    if query.textuality > 0 or query.max_textuality < 1:
-        filters.append(lambda table: (table["score"] >= low) & (table["score"] < high))
-    top = query.offset + (query.limit or max(1, snapshot.size))
-    if matches:
-        return ranking.by_grades(snapshot, matches.images, matches.scores, _all(filters))
+def rank(connection: sql.Connection, snapshot: Snapshot, query: Query) -> Ranking:
+    """Returns the page that a query asks for, of a ranking by visual words."""
+    return _ranked(snapshot, query, Narrowing(connection, snapshot, query))
+
+
+def _ranked(snapshot: Snapshot, query: Query, narrowing: Narrowing) -> Ranking:
+    page = slice(query.offset, top := query.offset + (query.limit or max(1, snapshot.size)))
     if query.words:
-        return ranking.by_words(snapshot, query.words, top, _all(filters))
-    assert query.like is not None
-    return ranking.by_likeness(snapshot, max(0, min(query.like, MAX_ID)), top, _all(filters))
-
-
-def place_filters(
-    connection: sql.Connection, snapshot: Snapshot, folder: str | None
-) -> list[Filter]:
-    if folder is None:
-        return []
-
-    def members() -> Array:
-        ids = numbers(connection, sql.select(images.c.id).join(files).where(within(location)))
-        if not len(ids):
-            raise NotFoundError(f"The index holds nothing from {folder}.")
-        inside = np.zeros(ids.max() + 2, bool)
-        inside[ids] = True
-        return inside
-
-    location = locations.locate(folder)
-    inside = snapshot.remembered(("folder", location), members)
-    return [lambda table: inside.take(table["id"], mode="clip")]
-
-
-def _all(filters: list[Filter]) -> Filter | None:
-    return (
-        (lambda table: np.logical_and.reduce([test(table) for test in filters]))
-        if filters
-        else None
-    )
-
-
-_ROWS = (
-    sql.select(
-        *images.c["id", "member", "page", "score", "text_area", "width", "height"], files.c.location
-    )
-    .join(files)
-    .where(images.c.id.in_(sql.bindparam("ids", expanding=True)))
-)
-
-
-def hits_by_id(connection: sql.Connection, snapshot: Snapshot, ids: list[int]) -> dict[int, Hit]:
-    rows: Sequence[Any] = connection.execute(_ROWS, {"ids": ids}).all()
-    chances = snapshot.word_table.textuality(np.array([row[3] for row in rows])).tolist()
-    hits = {}
-    for (image, member, page, score, area, width, height, location), chance in zip(
-        rows, chances, strict=True
-    ):
-        hits[image] = Hit(
-            id=image,
-            uri=parts.uri(location, member),
-            page=page,
-            score=score,
-            textuality=chance,
-            text_area=area,
-            width=width,
-            height=height,
+        total, keys = ranking.by_words(snapshot, query.words, top, narrowing.for_segments())
+    elif query.like is not None:
+        image = max(0, min(query.like, MAX_ID))
+        total, keys = ranking.by_likeness(snapshot, image, top, narrowing.for_segments())
+    else:
+        every = snapshot.remembered(
+            ("textuality", query.max_text_area, *narrowing.key),
+            lambda: ranking.by_textuality(snapshot, query.max_text_area, narrowing.by_catalog()),
         )
-        if key := parts.sample_key(location, member):
-            hits[image]["key"] = key
-    return hits
-
-
-def _hits(
-    connection: sql.Connection, snapshot: Snapshot, keys: Array, matches: text_search.Matches | None
-) -> Iterator[Hit]:
-    for start in range(0, len(keys), 2000):
-        scores, ids = (column.tolist() for column in ranking.unpack(keys[start : start + 2000]))
-        hits = hits_by_id(connection, snapshot, ids)
-        if matches:
-            stored = sql.select(results.c.image_id, results.c.data)
-            for image, data in connection.execute(
-                stored.where(results.c.stage == "read", results.c.image_id.in_(ids))
-            ):
-                lines = json.loads(data)
-                hits[image]["lines"] = [_read_line(lines[place]) for place in matches.places(image)]
-        for image, score in zip(ids, scores, strict=True):
-            hits[image]["score"] = score
-            yield hits[image]
-
-
-def _read_line(line: dict[str, Any]) -> ReadLine:
-    return ReadLine(polygon=line["polygon"], score=line["score"], text=line["text"])
+        ranks, step = ranking.between(every, *narrowing.scores), -1 if query.order == "least" else 1
+        wanted = ranks[::step][page][::step]
+        return Ranking(len(ranks), every.stretch(wanted.start, wanted.stop)[::step])
+    return Ranking(total, keys[page])

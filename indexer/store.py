@@ -20,6 +20,7 @@ from indexer.catalog import database, readonly, schema
 from indexer.disk import DRAFT_SUFFIX, sync_folder, write_whole
 from indexer.segments.segment import DamagedSegmentError, Segment
 from indexer.segments.snapshot import Masked, Snapshot
+from indexer.text import postings
 
 FORMAT = 2
 MARKER = "index.json"
@@ -99,6 +100,7 @@ class Store:
 
     def _migrate(self, connection: sql.Connection) -> None:
         database.migrate(connection, self.models)
+        postings.update(connection, self.derived)
 
     def _migrate_copy(self) -> None:
         """An older index on read-only media is searched through a temporary catalog."""
@@ -209,16 +211,18 @@ class Store:
         ]
         same = last and last.model == model
         word_table = last.word_table if last and same else WordTable.load(self.models / model)
-        self._snapshot = Snapshot(generation, model, word_table, segments)
+        self._snapshot = Snapshot(generation, model, word_table, segments, self.derived)
         return self._snapshot
 
     def damaged(self) -> list[Path]:
         with self.engine.connect() as connection:
-            suspects = self.verified(connection)[1]
+            suspects = [self.segments / name for name in self.verified(connection)[1]]
+            suspects += postings.damaged(connection, self.derived)
         # A running job may have merged a segment away meanwhile.
         with self.engine.connect() as connection:
             named = set(connection.scalars(sql.select(schema.segments.c.name)))
-        return [self.segments / name for name in suspects if name in named]
+            named.update(extent.name for extent in postings.extents(connection))
+        return [path for path in suspects if path.name in named]
 
     def verified(self, connection: sql.Connection) -> tuple[dict[str, list[Masked]], list[str]]:
         """Returns, by model, the segments whose every byte is right; and the others' names."""
@@ -237,7 +241,8 @@ class Store:
 def _mark(folder: Path, model: Path, database_url: str | None) -> None:
     fingerprint(model)
     # The writer deletes what it does not know in its subfolders, so they must be its own.
-    if taken := [name for name in ("segments", "models", _CATALOG) if (folder / name).exists()]:
+    own = "segments", "models", postings.FOLDER, _CATALOG
+    if taken := [name for name in own if (folder / name).exists()]:
         raise TextualityError(f"{folder} is not an index but holds {taken[0]}: name a new folder.")
     if database_url:
         engine = database.postgresql_engine(database_url)

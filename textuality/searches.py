@@ -1,33 +1,63 @@
 """The methods of `Index` that rank images and search their text."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Unpack
 
-from indexer.search import Hit, Query, answer
+from detector.common.errors import TextualityError
+from indexer.hits import Hit
+from indexer.output.formats import Format
+from indexer.query import Query, QueryOptions
+from indexer.search import Answer, Tally
 from indexer.store import Store
-from textuality.names import Name, as_text
+from textuality.names import Name
+
+
+class Hits(list[Hit]):
+    """One page of a search's hits."""
+
+    def __init__(self, answer: Answer) -> None:
+        super().__init__(answer.hits)
+        self.total = answer.total
+        """The hits on all pages."""
+        self.pending = answer.pending
+        """The images that the query could not look into yet: 0 when the answer is complete."""
+        self.terms = answer.terms
+        """How many images hold each keyword."""
 
 
 class Searches:
     store: Store
 
-    def search(
-        self,
-        text: str | None = None,
-        *,
-        limit: int = 20,
-        offset: int = 0,
-        textuality: float = 0.0,
-        max_textuality: float = 1.0,
-        max_text_area: float = 1.0,
-        words: int | None = None,
-        like: int | None = None,
-        folder: Name | None = None,
-    ) -> list[Hit]:
-        """The most textual images first, or the best for `text`, `words` or `like`."""
-        bounds = textuality, max_textuality, max_text_area
-        return list(self.stream(Query(limit, offset, *bounds, words, like, text, as_text(folder))))
+    def search(self, text: str | None = None, **options: Unpack[QueryOptions]) -> Hits:
+        """Returns the most textual images first, or the best for `text` or another query.
+
+        The options are those of `textuality search`, such as `exact=True`.
+        """
+        query = Query.of(text, **options)
+        with self.store.reading() as (connection, snapshot):
+            return Hits(Answer(connection, snapshot, query))
 
     def stream(self, query: Query) -> Iterator[Hit]:
-        """Any number of hits in constant memory, all from one state of the index."""
+        """Yields any number of hits without holding them, all from one state of the index."""
         with self.store.reading() as (connection, snapshot):
-            yield from answer(connection, snapshot, query).hits
+            yield from Answer(connection, snapshot, query).hits
+
+    def save_search(
+        self,
+        output: Name,
+        text: str | None = None,
+        *,
+        format: str | None = None,
+        canvas: str | None = None,
+        **options: Unpack[QueryOptions],
+    ) -> Tally:
+        """Writes all the hits of a search to a file, in the `format` that its suffix stands for."""
+        from indexer.output.answers import write_answer
+
+        if format not in (None, *Format):
+            raise TextualityError(f"The format is one of {', '.join(Format)}.")
+        options.setdefault("limit", 0)
+        query, kind = Query.of(text, **options), Format(format) if format else None
+        with self.store.reading() as (connection, snapshot):
+            return write_answer(connection, snapshot, query, kind, Path(output), canvas).tally

@@ -8,7 +8,7 @@ import sqlalchemy as sql
 
 from detector.common.errors import TextualityError, missing_extra
 from indexer.catalog import readonly, schema
-from indexer.text.schema import FULL_TEXT
+from indexer.text import schema as text_schema
 
 _LEAST_SQLITE = (3, 24)
 """The first with ON CONFLICT."""
@@ -71,9 +71,7 @@ def revision(connection: sql.Connection) -> str | None:
 
 def create(connection: sql.Connection) -> None:
     """The newest schema at once: importing Alembic takes longer than a small job does."""
-    schema.metadata.create_all(connection, checkfirst=False)
-    for statement in FULL_TEXT[connection.dialect.name]:
-        connection.exec_driver_sql(statement)
+    text_schema.texts.metadata.create_all(connection, checkfirst=False)
     _VERSION.create(connection)
     connection.execute(_VERSION.insert().values(version_num=schema.REVISION))
 

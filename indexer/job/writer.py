@@ -18,6 +18,7 @@ from indexer.job.work import Failure, Page
 from indexer.segments.segment import CAPACITY
 from indexer.segments.snapshot import Masked
 from indexer.store import Store
+from indexer.text import postings
 
 Summaries = tuple[Summary, ...]
 """One for each of `Writer.models`."""
@@ -56,6 +57,7 @@ class Writer:
         self._rows: list[tuple[Any, ...]] = []
         self._renewed: list[tuple[Any, ...]] = []
         self._replaced: list[int] = []
+        self._lost_text = postings.damaged(connection, store.folder)
         if self.damaged:
             self._redo_lost()
 
@@ -206,6 +208,7 @@ class Writer:
         self.flush()
         for inverted in self._inverted.values():
             inverted.write()
+        postings.update(self.connection, self.store.folder, self._lost_text)
         self._publish()
         self._sweep()
 
@@ -257,6 +260,7 @@ class Writer:
         for path in self.store.segments.iterdir():
             if path.name not in named:
                 path.unlink()
+        postings.sweep(self.connection, self.store.folder)
 
     def forget_models(self) -> None:
         """Deletes the models that nothing in the catalog names."""

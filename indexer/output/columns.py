@@ -3,6 +3,7 @@
 from typing import Any
 
 from detector.results import Request
+from indexer.query import Query
 
 Columns = dict[str, Any]
 """A column's type is int, float, str or bool, a list of one type, or further columns."""
@@ -19,19 +20,29 @@ HIT: Columns = {
     "height": int,
     "key": str,
 }
-TEXT_HIT: Columns = HIT | {"lines": [{"polygon": _POLYGON, "score": float, "text": str}]}
-SPOT: Columns = {"id": int, "uri": str, "page": int, "box": [int], "score": float}
-FAILURE: Columns = {"uri": str, "page": int, "error": str}
-STATUS: Columns = {
-    **dict.fromkeys(("images", "with_text", "failed", "segments", "textual_words"), int),
-    **{"model": str, "features": str, "sources": [str], "stages": [str], "histogram": [int]},
+_LINE = {"polygon": _POLYGON, "score": float}
+_SPAN = {"start": int, "end": int, "polygon": _POLYGON}
+_READ_LINE = _LINE | {
+    **{"text": str, "unread": bool, "script": str, "confidence": float},
+    **{"outline": _POLYGON, "words": [_SPAN]},
 }
+SPOT: Columns = {"id": int, "uri": str, "page": int, "box": [int], "score": float}
+
+
+def hit(query: Query) -> Columns:
+    columns = dict(HIT)
+    if query.is_for_text:
+        columns |= {"lines": [_READ_LINE | {"matches": [_SPAN | {"near": bool}]}], "near": bool}
+    if query.with_lines:
+        columns = columns | {"lines": columns.get("lines", [_READ_LINE]), "error": str}
+    columns |= {"pages": int, "taken": str, "time": float, "canvas": str}
+    if query.keywords:
+        columns["term"] = str
+    return columns | ({"copies": [int]} if query.fold_copies else {})
 
 
 def detection(request: Request) -> Columns:
-    line = {"polygon": _POLYGON, "score": float} | (
-        {"text": str, "unread": bool} if request.read else {}
-    )
+    line = _READ_LINE if request.read else _LINE
     word = {"word": int, "prior": float, "role": str, "scale": float}
     points = {name: [float] for name in ("centre", "top", "bottom")}
     page = {

@@ -6,49 +6,55 @@ import json
 import os
 import sys
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from detector.common.errors import TextualityError
 from indexer.output.columns import Columns
-from indexer.output.flat import Row, write_csv, write_table
+from indexer.output.files import Output
+from indexer.output.files import opened as opened
+from indexer.output.flat import Row, write_csv, write_plain_text, write_table
 from indexer.output.formats import Format
 
-_BY_SUFFIX = {".jsonl": Format.JSONL, ".csv": Format.CSV, ".parquet": Format.PARQUET}
+LAYOUT_FORMATS = Format.PAGE, Format.PAGE2013, Format.ALTO
+_BY_SUFFIX = {
+    **{"": Format.TABLE, ".txt": Format.TEXT, ".csv": Format.CSV, ".parquet": Format.PARQUET},
+    **{".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".html": Format.HTML, ".htm": Format.HTML},
+}
+_NEEDS = {
+    **dict.fromkeys((Format.TEXT, *LAYOUT_FORMATS), "lines"),
+    **{Format.ANNOTATIONS: "id", Format.PATHS: "uri", Format.PATHS0: "uri"},
+}
+"""The column without which a format has nothing to write."""
 
 
-@contextmanager
-def opened(output: Path | None) -> Iterator[IO[bytes]]:
-    """A file gets its name once it is whole, so a failure leaves an earlier export as it was."""
-    if output is None:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-    elif output.is_symlink() or (output.exists() and not output.is_file()):
-        with output.open("wb") as file:
-            yield file
-    else:
-        if not output.parent.is_dir():
-            raise TextualityError(f"No such folder: {output.parent}")
-        draft = output.with_name(f".{uuid.uuid4().hex}.draft")
-        try:
-            with draft.open("wb") as file:
-                yield file
-            draft.replace(output)
-        finally:
-            draft.unlink(missing_ok=True)
+def chosen_format(kind: Format | None, output: Output, columns: Columns) -> Format:
+    """Returns `kind` or, without one, the format that the output's suffix stands for."""
+    suffix = output.suffix.lower() if isinstance(output, Path) else ""
+    if kind is None and suffix not in _BY_SUFFIX:
+        known = ", ".join(filter(None, _BY_SUFFIX))
+        raise TextualityError(f"No format goes by {suffix}: give --format, or use one of {known}.")
+    if kind is None and suffix == ".txt" and "lines" not in columns:
+        return Format.TABLE
+    return kind or _BY_SUFFIX[suffix]
 
 
 def write_rows(
     rows: Iterable[Row],
     columns: Columns,
     kind: Format | None,
-    output: Path | None,
+    output: Output,
     canvas: str | None = None,
 ) -> None:
-    kind = kind or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TABLE)
-    _check(kind, columns, output)
+    """Writes rows that have `columns`. `canvas` is the template of their annotations' targets."""
+    kind = chosen_format(kind, output, columns)
+    check_format(kind, columns, output)
+    if kind in LAYOUT_FORMATS:
+        from indexer.output.pages import write_pages
+
+        write_pages(rows, kind, output)
+        return
     # A refused query must not leave a header behind.
     stream = iter(rows)
     rows = itertools.chain(list(itertools.islice(stream, 1)), stream)
@@ -67,9 +73,8 @@ def write_rows(
                 text.detach()
 
 
-def _check(kind: Format, columns: Columns, output: Path | None) -> None:
-    needs = {Format.ANNOTATIONS: "id", Format.PATHS: "uri", Format.PATHS0: "uri"}.get(kind)
-    if kind in (Format.PAGE, Format.ALTO) or (needs and needs not in columns):
+def check_format(kind: Format, columns: Columns, output: Output) -> None:
+    if kind == Format.HTML or (kind in _NEEDS and _NEEDS[kind] not in columns):
         raise TextualityError(f"This command has no {kind} format.")
     if kind == Format.PARQUET and output is None and sys.stdout.isatty():
         raise TextualityError("Parquet is not for a terminal: name a file with --output.")
@@ -87,6 +92,8 @@ def _write_text(
         for number, item in enumerate(annotations(rows, target_by(canvas))):
             file.write(",\n"[not number :] + json.dumps(item, ensure_ascii=False))
         file.write("\n]}\n")
+    elif kind == Format.TEXT:
+        write_plain_text(rows, file)
     else:
         (write_csv if kind == Format.CSV else write_table)(rows, columns, file)
 

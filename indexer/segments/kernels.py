@@ -10,6 +10,7 @@ from detector.common.compiled import compiled
 def accumulate(
     lists: tuple[Array, Array, Array], words: Array, weights: Array, frequency: Array, size: int
 ) -> Array:
+    """Returns for each of `size` documents the sum of `weights` times term frequency, float32."""
     starts, documents, counts = lists
     scores = np.zeros(size, np.float32)
     for index in range(len(words)):

@@ -15,9 +15,11 @@ from detector.common.arrays import Array
 from detector.common.errors import NotReadyError
 from detector.word_table import Bag
 from indexer.disk import write_whole
+from indexer.segments.memory import Memory
 
 CAPACITY = 2**16
 SUFFIX = ".segment"
+_REMEMBERED = 4
 _MAGIC, _FORMAT = b"TXTSEGMT", 1
 # Magic, format, images, words, postings, and the checksums of the images and of the lists.
 _HEADER = struct.Struct("<8sIIIIII")
@@ -57,7 +59,7 @@ class Contents(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Contents"]) -> "Contents":
-        """Each word's list is those of the parts, one after another."""
+        """Returns the parts as one, in which each word's list is theirs, one after another."""
         starts = np.array([part.lists.starts for part in parts], np.int64)
         numbers = np.arange(len(parts), dtype=np.min_scalar_type(len(parts)))
         owners = np.repeat(np.tile(numbers, starts.shape[1] - 1), np.diff(starts).T.ravel())
@@ -89,10 +91,12 @@ class Segment:
         if not whole or found != (_MAGIC, _FORMAT, self._checksums[0]):
             raise DamagedSegmentError(path)
         self.images = np.frombuffer(data, IMAGE, count, _HEADER.size)
+        self.memory = Memory(_REMEMBERED)
+        """What rankings have derived from this segment. It outlasts a commit."""
 
     @functools.cached_property
     def lists(self) -> Lists:
-        """Checked at first use, which the default ranking never makes."""
+        """The inverted lists. They are checked at first use: the default ranking needs none."""
         if zlib.crc32(self._lists) != self._checksums[1]:
             raise DamagedSegmentError(self.path)
         starts = np.frombuffer(self._lists, "<u4", self._words + 1)
@@ -104,7 +108,7 @@ class Segment:
         )
 
     def documents_of(self, ids: Array) -> Array:
-        """Where those of some ids that this segment holds lie in it."""
+        """Returns the documents of those of some image ids that this segment holds."""
         own = self.images["id"]
         ids = ids[(ids >= own[0]) & (ids <= own[-1])]
         if not len(ids):
@@ -113,12 +117,13 @@ class Segment:
         return np.asarray(documents[own[documents] == ids])
 
     def bag(self, document: int) -> Bag:
-        """One scan of the postings costs less than a forward index would in bytes."""
+        """Returns a document's words and counts, by one scan: there is no forward index."""
         starts, documents, counts = self.lists
         postings = np.flatnonzero(documents == document)
         return Bag(np.searchsorted(starts, postings, side="right") - 1, counts[postings])
 
     def contents(self, live: Array) -> Contents:
+        """Returns the `live` documents, numbered anew, with their postings."""
         if live.all():
             return Contents(self.images, self.lists)
         _, documents, counts = self.lists
@@ -127,13 +132,13 @@ class Segment:
         return Contents(self.images[live], lists)
 
     def live_starts(self, live: Array) -> Array:
-        """Where each word's list would start, were only these images kept."""
+        """Returns where each word's list would start, were only the `live` documents kept."""
         starts, documents, _ = self.lists
         return np.asarray(starts - np.searchsorted(np.flatnonzero(~live[documents]), starts))
 
     @classmethod
     def write(cls, folder: Path, contents: Contents) -> "Segment":
-        """On return the file is whole on disk."""
+        """Writes a new segment, with its documents by id. On return the file is whole on disk."""
         assert 0 < len(contents.images) <= CAPACITY
         starts, documents, counts = contents.lists
         by_id = np.argsort(contents.images["id"], kind="stable")

@@ -3,21 +3,24 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from detector.common.arrays import Array
 from detector.word_table import WordTable
+from indexer.segments.memory import Memory
 from indexer.segments.segment import Segment
 
 T = TypeVar("T")
-_REMEMBERED = 8
+_REMEMBERED = 16
 
 
 class Masked(NamedTuple):
     segment: Segment
     mask: bytes = b""
+    """A bit for each deleted document, or empty."""
 
     @property
     def live(self) -> Array:
@@ -37,10 +40,15 @@ class Masked(NamedTuple):
         dead[documents] = True
         return Masked(self.segment, np.packbits(dead).tobytes())
 
-    def frequencies(self) -> Array:
-        """How many live images hold each word."""
-        segment = self.segment
-        return np.diff(segment.live_starts(self.live) if self.mask else segment.lists.starts)
+    def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Returns a value that is computed once for as long as the segment keeps this mask."""
+        return self.segment.memory.recall(key, compute, self.mask)
+
+    def starts(self) -> Array:
+        """Returns where each word's list would start without the deleted images."""
+        if not self.mask:
+            return self.segment.lists.starts
+        return self.remembered("starts", lambda: self.segment.live_starts(self.live))
 
 
 @dataclass(frozen=True)
@@ -49,23 +57,25 @@ class Snapshot:
     model: str
     word_table: WordTable
     segments: list[Masked]
-    _memory: dict[Hashable, Any] = field(default_factory=dict)
+    folder: Path = field(default_factory=Path)
+    """Where the files that follow from the catalog are."""
+    _memory: Memory = field(default_factory=lambda: Memory(_REMEMBERED))
 
     @cached_property
     def size(self) -> int:
         return sum(masked.size for masked in self.segments)
 
-    @cached_property
-    def idf(self) -> Array:
-        frequencies = np.zeros(self.word_table.indexed_count)
-        for masked in self.segments:
-            frequencies += masked.frequencies()
-        return np.asarray(np.log((self.size + 1) / (frequencies + 0.5)), np.float32)
+    def idf(self, count: int) -> Array:
+        """Returns the collection's idf of the first `count` words, as float32."""
+
+        def compute() -> Array:
+            starts = np.zeros(count + 1, np.int64)
+            for masked in self.segments:
+                starts += masked.starts()[: count + 1]
+            return np.asarray(np.log((self.size + 1) / (np.diff(starts) + 0.5)), np.float32)
+
+        return self.remembered(("idf", count), compute)
 
     def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Paging asks for the same ranking again and again."""
-        value: T | None = self._memory.pop(key, None)
-        self._memory[key] = value = compute() if value is None else value
-        for oldest in list(self._memory)[:-_REMEMBERED]:
-            self._memory.pop(oldest, None)
-        return value
+        """Returns a value that is computed once a commit, as paging asks again and again."""
+        return self._memory.recall(key, compute)

@@ -1,1 +1,1 @@
-"""Recognised text: reading the textual images, and searching what was read."""
+"""Recognised text: reading the textual images, indexing what was read, and searching it."""

@@ -1,136 +1,203 @@
-"""Which lines hold a query's words, by the catalog's own full-text search."""
+"""Which images hold a query's words and phrases, how well, and where."""
 
+import collections
 import itertools
 import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import sqlalchemy as sql
 
 from detector.common.arrays import Array
-from detector.common.errors import TextualityError
-from indexer.catalog.queries import numbers
-from indexer.text.folding import fold, is_wide, trigrams
-from indexer.text.schema import LINE_BITS, lines
+from indexer.query import MAX_QUERY_LENGTH as MAX_QUERY_LENGTH
+from indexer.text.folding import letters_through, plain
+from indexer.text.matching import Holders, find_holders
+from indexer.text.patterns import Spelling, as_typed, misread
+from indexer.text.reader import TextIndex
+from indexer.text.spans import TextRange
 
-MAX_QUERY_LENGTH = 200
-WHOLE_WORD, PART_OF_WORD, MISREAD = 3, 2, 1
 FEW = 20
-"""A word that this many lines hold as it is typed is not also looked for with a misread letter."""
-_SHORTEST_FORGIVEN, _SHORTEST_WITHOUT_ENDS = 4, 7
-_CHECKED_SINGLY = 5000
-_TRIPLES = sql.table("line_triples", sql.column("rowid"))
+"""Near matches are looked for when fewer images than this match exactly."""
+COMMON = 10_000
+"""A word that more images hold is not looked for loosely."""
+_K1, _B = 0.6, 0.5
+"""BM25's constants. A typical occurrence weighs about a half."""
+_MOST_RELEVANCE = np.float32(0.999)
+
+_QUOTES = '"“”„‟«»＂'
+_TERM = re.compile(rf"(?<!\w)[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}](?![^\W_])|(\S+)")
+_LIST_MARK = re.compile(r"(?<!\d)[,;](?!\d)|[，；、。]")
 
 
 class Matches(NamedTuple):
-    images: Array
+    documents: Array
     scores: Array
-    """The mean, over the query's words, of how well each matched: 3, 2 or 1."""
-    lines: list[Array]
-    """For each word, the ids of its lines, ascending."""
-
-    def places(self, image: int) -> list[int]:
-        first, last = image << LINE_BITS, (image + 1) << LINE_BITS
-        ids = (
-            word[np.searchsorted(word, first) : np.searchsorted(word, last)] for word in self.lines
-        )
-        return sorted({int(line) - first for word in ids for line in word})
+    """float32: the grade of the term that matched worst, plus a relevance from 0 to below 1."""
+    locate: Callable[[Mapping[int, str]], Mapping[int, list[TextRange]]]
+    """From some of the documents, each with its `page_text`, to where they match."""
 
 
-def find(connection: sql.Connection, query: str) -> Matches:
-    """The images that hold every word, in any of their lines."""
-    if len(query) > MAX_QUERY_LENGTH:
-        raise TextualityError(f"A text query may have {MAX_QUERY_LENGTH} characters at most.")
-    if not (words := list(dict.fromkeys(fold(query).split()))):
-        raise TextualityError("The text query is empty.")
-    images, scores, all_lines = None, np.zeros(0), []
-    for word in words:
-        tiers = _tiers(connection, word)
-        ids = np.concatenate([np.zeros(0, np.int64), *tiers.values()])
-        grades = np.repeat(list(tiers), list(map(len, tiers.values())))
-        # The best tier comes first, and `unique` keeps an image's first place.
-        holders, first = np.unique(ids >> LINE_BITS, return_index=True)
-        all_lines.append(np.sort(ids))
-        if images is None:
-            images, scores = holders, grades[first]
-        else:
-            images, old, new = np.intersect1d(
-                images, holders, assume_unique=True, return_indices=True
-            )
-            scores = scores[old] + grades[first][new]
-        if not len(images):
-            break
-    assert images is not None
-    return Matches(images, (scores / len(words)).astype(np.float32), all_lines)
+class _Evidence(NamedTuple):
+    """The holders of one term, or of a phrase of several."""
+
+    terms: range
+    holders: Holders
+    near: bool
 
 
-def _tiers(connection: sql.Connection, word: str) -> dict[int, Array]:
-    inside = _holding(connection, word)
-    tiers = {
-        WHOLE_WORD: _whole(connection, word, inside),
-        PART_OF_WORD: inside,
-    }
-    if len(inside) < FEW and len(word) >= _SHORTEST_FORGIVEN and word.isalnum():
-        tiers[MISREAD] = _misread(connection, word)
-    return tiers
-
-
-def _whole(connection: sql.Connection, word: str, holders: Array) -> Array:
-    """The triples at a word's ends are common, so a few lines are quicker to look at."""
-    if len(holders) > _CHECKED_SINGLY:
-        return _holding(connection, f" {word} ")
-    whole = lines.c.folded.contains(f" {word} ", autoescape=True)
-    return numbers(
-        connection, sql.select(lines.c.id).where(lines.c.id.in_(holders.tolist()), whole)
+def parse(query: str) -> list[Spelling]:
+    """Returns a query's terms: its words, and its phrases in quotes. Lone punctuation is none."""
+    texts = (
+        text
+        for phrase, word in _TERM.findall(query)
+        for text in ([phrase] if phrase else _LIST_MARK.split(word))
     )
+    return [term for term in map(Spelling.of, texts) if term.letters]
 
 
-def _holding(connection: sql.Connection, text: str) -> Array:
-    if connection.dialect.name == "sqlite":
-        return numbers(connection, _sqlite(_phrase(text)))
-    # PostgreSQL forgets positions in a long line, so the index only finds the candidates.
-    holds = sql.func.strpos(lines.c.folded, text) > 0
-    return numbers(connection, sql.select(lines.c.id).where(_postgresql(_terms(text)), holds))
+def find(
+    index: TextIndex,
+    query: str,
+    *,
+    exact: bool = False,
+    allowed: Callable[[Array], Array] | None = None,
+) -> Matches:
+    """Returns the documents that hold every term of a query.
+
+    `allowed` says which of some image ids may be listed.
+    """
+    if not (terms := parse(query)):
+        from indexer.text import regex
+
+        return regex.find(index, regex.literal(plain(query).strip()), allowed)
+    found: dict[Spelling, Holders] = {}
+    evidence = []
+    for group in _groups(terms):
+        if (spelling := _joined(terms[group.start : group.stop])) not in found:
+            found[spelling] = find_holders(index, as_typed(spelling))
+        evidence.append(_Evidence(group, found[spelling], near=False))
+    documents, grades = _holding(index, evidence, range(len(terms)), allowed)
+    if not exact and len(documents) < FEW:
+        rarest_first = sorted(range(len(terms)), key=lambda n: len(found[terms[n]].documents))
+        for count, number in enumerate(rarest_first, 1):
+            if len(found[terms[number]].documents) <= COMMON and (near := misread(terms[number])):
+                evidence.append(
+                    _Evidence(range(number, number + 1), find_holders(index, near), True)
+                )
+            documents, grades = _holding(index, evidence, rarest_first[:count], allowed)
+            if not len(documents):
+                break
+    scores = grades + _relevance(index, evidence, documents)
+    return Matches(documents, scores, lambda texts: _located(index, evidence, texts))
 
 
-def _misread(connection: sql.Connection, word: str) -> Array:
-    """Lines with the word but for one letter changed, dropped or added."""
-    ends = "" if is_wide(word) or len(word) >= _SHORTEST_WITHOUT_ENDS else " "
-    sides = [(ends + word[:place], word[place + 1 :] + ends) for place in range(len(word))]
-    edits = [f"{re.escape(left)}.?{re.escape(right)}" for left, right in sides]
-    edits += [f"{ends}{word[:place]}.{word[place:]}{ends}" for place in range(1, len(word))]
-    if not ends and len(word) >= _SHORTEST_WITHOUT_ENDS:
-        # The edit lies in one quarter of a long word, which takes fewer lookups than each letter.
-        cuts = [len(word) * quarter // 4 for quarter in range(5)]
-        sides = [(word[:first], word[last:]) for first, last in itertools.pairwise(cuts)]
-    options = [[side for side in pair if len(side) > 1] for pair in sides]
-    candidates: sql.ColumnElement[bool]
-    if connection.dialect.name == "sqlite":
-        nearby = (
-            f"NEAR({' '.join(map(_phrase, option))}, {len(word) // 4 + 5})" for option in options
-        )
-        candidates = lines.c.id.in_(_sqlite(" OR ".join(nearby)))
+def _joined(terms: Sequence[Spelling]) -> Spelling:
+    *_, whole = itertools.accumulate(terms, Spelling.followed_by)
+    return whole
+
+
+def _groups(terms: Sequence[Spelling]) -> list[range]:
+    """Returns each term, each pair of neighbours, each number typed in groups, and all of them.
+
+    A match of a group counts for all its terms, so a number is found however it is spaced, and
+    words that stand together rank above the same words apart.
+    """
+    count = len(terms)
+    groups = [range(at, at + size) for size in (1, 2) for at in range(count - size + 1)]
+    for has_digit, members in itertools.groupby(range(count), lambda at: terms[at].has_digit):
+        if has_digit:
+            groups.append(range((run := list(members))[0], run[-1] + 1))
+    return list(dict.fromkeys([*groups, range(count)]))
+
+
+def _holding(
+    index: TextIndex,
+    evidence: list[_Evidence],
+    terms: Sequence[int],
+    allowed: Callable[[Array], Array] | None,
+) -> tuple[Array, Array]:
+    """Returns the documents that hold all of some terms, and the worst grade of each."""
+    if len(evidence) == 1:
+        documents, grades = evidence[0].holders.documents, evidence[0].holders.grades
     else:
-        candidates = _postgresql(" | ".join(" & ".join(map(_terms, option)) for option in options))
-    pattern = re.compile("|".join(edits))
-    rows = connection.execute(sql.select(lines.c.id, lines.c.folded).where(candidates))
-    return np.array([line for line, text in rows if pattern.search(text)], np.int64)
+        for count, term in enumerate(terms):
+            best = np.zeros(index.size, np.uint8)
+            for own in (own.holders for own in evidence if term in own.terms):
+                best[own.documents] = np.maximum(best[own.documents], own.grades)
+            if not count:
+                grades = best[documents := np.flatnonzero(best > 0)]
+            grades = np.minimum(grades, best[documents])
+            documents, grades = documents[grades > 0], grades[grades > 0]
+    if allowed:
+        kept = allowed(index.images[documents])
+        return documents[kept], grades[kept]
+    return documents, grades
 
 
-def _phrase(text: str) -> str:
-    return f'"{" ".join(trigrams(text))}"' + "*" * (len(text) < 3)
+def _relevance(index: TextIndex, evidence: list[_Evidence], documents: Array) -> Array:
+    """Returns BM25 over the terms and their groups, as a share of the most that it could be.
+
+    A term's near matches count only where it has no exact one.
+    """
+    found: dict[range, tuple[Array, int]] = {}
+    slots = np.zeros(index.size, np.int32)
+    if len(evidence) > 1 or evidence[0].holders.documents is not documents:
+        slots[documents] = np.arange(1, len(documents) + 1)
+    for terms, holders, near in evidence:
+        frequencies, count = holders.frequencies, len(holders.documents)
+        if holders.documents is not documents or len(evidence) > 1:
+            frequencies = np.zeros(len(documents) + 1, np.float32)
+            frequencies[slots[holders.documents]] = holders.frequencies
+            frequencies = frequencies[1:]
+        if near:
+            exact, exact_count = found[terms]
+            frequencies, count = np.where(exact > 0, exact, frequencies), exact_count or count
+        found[terms] = frequencies, count
+    total, most = np.zeros(len(documents), np.float32), 0.0
+    norms = _K1 * (1 - _B + _B * index.lengths[documents])
+    for frequencies, count in found.values():
+        if count:
+            idf = float(np.log1p((index.size - count + 0.5) / (count + 0.5)))
+            total += idf * frequencies / (frequencies + norms)
+            most += idf
+    return np.asarray(np.minimum(total / (most or 1), _MOST_RELEVANCE))
 
 
-def _terms(text: str) -> str:
-    return " & ".join(trigrams(text)) + ":*" * (len(text) < 3)
+def _located(
+    index: TextIndex, evidence: list[_Evidence], texts: Mapping[int, str]
+) -> dict[int, list[TextRange]]:
+    ranges = collections.defaultdict(list)
+    for document, start, end, near in _shown(index, evidence, np.fromiter(texts, int)):
+        ranges[document].append((start, end, near))
+    located = {}
+    for document, own in ranges.items():
+        through = letters_through(text := texts[document])
+        starts, ends, nears = zip(*own, strict=True)
+        firsts = through.searchsorted(starts, "right").tolist()
+        lasts = through.searchsorted(ends).tolist()
+        located[document] = [
+            TextRange(first, _after_marks(text, last + 1), near)
+            for first, last, near in zip(firsts, lasts, nears, strict=True)
+        ]
+    return located
 
 
-def _sqlite(query: str) -> sql.Select[int]:
-    return sql.select(_TRIPLES.c.rowid).where(sql.literal_column("line_triples").match(query))
+def _shown(
+    index: TextIndex, evidence: list[_Evidence], documents: Array
+) -> Iterator[tuple[int, int, int, bool]]:
+    """Yields the occurrences in some documents, near ones only of terms with no exact one there."""
+    exact: set[tuple[int, int]] = set()
+    for terms, holders, near in evidence:
+        for document, start, end in holders.ranges(index, documents):
+            if not near:
+                exact.update((document, term) for term in terms)
+            if not near or (document, terms[0]) not in exact:
+                yield document, start, end, near
 
 
-def _postgresql(query: str) -> sql.ColumnElement[bool]:
-    simple: sql.ColumnElement[str] = sql.literal_column("'simple'")
-    return sql.func.to_tsvector(simple, lines.c.triples).bool_op("@@")(
-        sql.func.to_tsquery(simple, query)
-    )
+def _after_marks(text: str, end: int) -> int:
+    """Returns the end of a span, moved past the accents of its last letter."""
+    while end < len(text) and unicodedata.combining(text[end]):
+        end += 1
+    return min(end, len(text))

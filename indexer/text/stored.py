@@ -8,7 +8,7 @@ import sqlalchemy as sql
 from typing_extensions import TypedDict
 
 from indexer.catalog.queries import batches
-from indexer.catalog.schema import results
+from indexer.catalog.schema import queue, results
 
 READ, OUTLINED = "read", "lines"
 """The stages that store lines: with their text, and without."""
@@ -61,3 +61,21 @@ def stored_lines(connection: sql.Connection, ids: Sequence[int]) -> dict[int, li
             if stage == READ or image not in found:
                 found[image] = json.loads(data)
     return found
+
+
+def page_text(lines: Sequence[StoredLine]) -> str:
+    """Returns the lines parted by line feeds. One that was not read is empty."""
+    return "\n".join([(line.get("text") or "").replace("\n", " ") for line in lines])
+
+
+def reading_errors(
+    connection: sql.Connection, ids: Sequence[int], stage: str
+) -> list[tuple[int, str]]:
+    """Returns those of some images that a stage failed on or has yet to do, each with the cause."""
+    failed = sql.select(results.c.image_id, results.c.error).where(
+        results.c.image_id.in_(ids), results.c.stage == stage, results.c.error.is_not(None)
+    )
+    waiting = sql.select(queue.c.image_id, sql.literal(f"awaits --{stage}")).where(
+        queue.c.image_id.in_(ids), queue.c.stage == stage
+    )
+    return [(image, str(cause)) for image, cause in connection.execute(waiting.union_all(failed))]

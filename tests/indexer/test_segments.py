@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from detector.word_table import WORD, Bag, WordTable
 from indexer.segments import ranking
 from indexer.segments.merging import next_merge
+from indexer.segments.runs import Run, SortedRuns
 from indexer.segments.segment import CAPACITY, IMAGE, Contents, DamagedSegmentError, Segment
 from indexer.segments.snapshot import Masked, Snapshot
 
@@ -63,7 +64,9 @@ def test_rankings_equal_brute_force(seed, merge, words, top):
         snapshot, ids, counts = collection(folder, seed, merge)
         tf = np.sqrt(counts)
         assert_ranks(
-            ranking.by_textuality(snapshot), ids, tf @ (TABLE["prior"] ** 2 * TABLE["idf"])
+            ranking.by_textuality(snapshot).stretch(0, len(ids)),
+            ids,
+            tf @ (TABLE["prior"] ** 2 * TABLE["idf"]),
         )
 
         idf = np.log((len(ids) + 1) / ((counts > 0).sum(axis=0) + 0.5))
@@ -81,9 +84,21 @@ def test_rankings_equal_brute_force(seed, merge, words, top):
 @given(st.lists(st.floats(0, 1e4, width=32), max_size=30), st.floats(0, 1), st.floats(0, 1))
 def test_bounds_on_textuality_agree_with_what_hits_show(scores, least, most):
     keys = np.sort(ranking.pack(np.float32(scores), np.arange(len(scores))))
-    _, kept = ranking.unpack(ranking.between(keys, *ranking.score_range(LEXICON, least, most)))
+    ranks = ranking.between(SortedRuns([Run(keys)]), *ranking.score_range(LEXICON, least, most))
+    _, kept = ranking.unpack(keys[ranks.start : ranks.stop])
     shown = LEXICON.textuality(np.float32(scores))
     assert sorted(kept) == np.flatnonzero((shown >= least) & (shown <= most)).tolist()
+
+
+@given(st.integers(0, 10**6), st.lists(st.integers(0, 3000), max_size=6))
+def test_any_stretch_of_sorted_runs_is_that_of_their_merger(seed, sizes):
+    rng = np.random.default_rng(seed)
+    keys = rng.permutation(sum(sizes)).astype(np.uint64)
+    if seed % 2:
+        keys.sort()
+    runs = SortedRuns([Run(np.sort(own)) for own in np.split(keys, np.cumsum(sizes, dtype=int))])
+    for first, last in np.sort(rng.integers(0, len(keys) + 1, (20, 2))).tolist():
+        assert runs.stretch(first, last).tolist() == list(range(first, last))
 
 
 @given(st.integers(0, 10**6), st.integers(0, 7), st.booleans())

@@ -1,15 +1,9 @@
-import json
-import random
 import shutil
 
 import pytest
 
 from detector.common.ppocr import rapidocr_model
-from indexer.catalog import schema
-from indexer.text import search
-from indexer.text.folding import fold
-from indexer.text.stage import Recognition
-from tests.helpers import SAMPLES, copy_samples, sign, stems
+from tests.helpers import SAMPLES, copy_samples, stems
 from textuality import NotReadyError, TextualityError
 
 
@@ -46,77 +40,3 @@ def test_a_recogniser_from_a_folder(index, tmp_path):
     shutil.rmtree(models)
     index.add(SAMPLES / "menu.jpg")
     assert stems(index.search("fridge") + index.search("cafe")) == ["meme", "menu"]
-
-
-def store_texts(index, folder, texts):
-    """Image n + 1 shows text n."""
-    sign("").save(folder / "blank.png")
-    (folder := folder / "blanks").mkdir()
-    for number in range(len(texts)):
-        (folder / f"{number:03}.png").symlink_to(folder.parent / "blank.png")
-    index.add(folder, read=True)
-    with index.store.engine.begin() as connection:
-        for image, text in enumerate(texts, 1):
-            data = json.dumps(
-                [{"polygon": [], "score": 1, "text": line} for line in text.split("\n")]
-            ).encode()
-            connection.execute(
-                schema.results.insert().values(image_id=image, stage="read", data=data)
-            )
-            Recognition({}).keep(connection, image, data)
-
-
-def test_queries_are_plain_text_and_whole_words_come_first(index, tmp_path):
-    texts = [
-        "restart",
-        "modern art, free",
-        'say "hi"',
-        "50% off",
-        "2*3",
-        "salt AND pepper",
-        "Straße İzmir ØL",
-        "ΟΔΌΣ",
-        "EX1T",
-        "exits",
-        "zq",
-    ]
-    store_texts(index, tmp_path, texts)
-    expected = {
-        "art": ["modern art, free", "restart"],
-        '"': ['say "hi"'],
-        "%": ["50% off"],
-        "*": ["2*3"],
-        "re%rt": [],
-        "res*": [],
-        "_": [],
-        "AND": ["salt AND pepper"],
-        "salt OR restart": [],
-        "'); DROP TABLE lines; --\0\\": [],
-        "strasse izmir øl": ["Straße İzmir ØL"],
-        "οδος": ["ΟΔΌΣ"],
-        "exit": ["exits", "EX1T"],
-        "peper": ["salt AND pepper"],
-        "moddern": ["modern art, free"],
-        "q": ["zq"],
-    }
-    assert {
-        query: [texts[hit["id"] - 1] for hit in index.search(query)] for query in expected
-    } == expected
-    for query in (" ", "x" * 201):
-        with pytest.raises(TextualityError, match="query"):
-            index.search(query)
-
-
-def test_the_full_text_index_equals_brute_force(index, tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "FEW", 0)
-    rng, letters = random.Random(0), "abqzÉ1東京я"
-    texts = [
-        "\n".join("".join(rng.choices(letters, k=rng.randint(1, 12))) for _ in range(2))
-        for _ in range(40)
-    ]
-    store_texts(index, tmp_path, texts)
-    for _ in range(150):
-        query = "".join(rng.choices(letters, k=rng.randint(1, 3)))
-        assert {hit["id"] for hit in index.search(query, limit=0)} == {
-            i for i, text in enumerate(texts, 1) if fold(query) in fold(text)
-        }

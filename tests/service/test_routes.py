@@ -19,6 +19,7 @@ def test_search(service):
     assert everything["total"] == 21
     assert set(stems(everything["hits"][13:])) == TEXT_FREE
     assert service.get("/search?textuality=0.5&offset=10&limit=1000").json() == {
+        "pending": 0,
         "total": 13,
         "hits": everything["hits"][10:13],
     }
@@ -142,7 +143,7 @@ def test_new_images_a_database_restart_and_a_clean_stop(postgres, tmp_path, monk
     monkeypatch.setenv("TEXTUALITY_DATABASE_URL", postgres.new_database())
     monkeypatch.setenv("TEXTUALITY_INDEX", str(tmp_path / "index"))
     with serving(tmp_path / "log", "--create") as client:
-        assert client.get("/search").json() == {"total": 0, "hits": []}
+        assert client.get("/search").json() == {"total": 0, "pending": 0, "hits": []}
         cli("index", copy_samples(tmp_path / "photos", "meme"))
         assert client.get("/search").json()["total"] == 1
         postgres.stop()

@@ -101,10 +101,8 @@ def test_every_format_holds_the_same_hits(place, tmp_path):
         (hit["id"], hit["score"]) for hit in hits
     ]
     cli(*search, "--output", tmp_path / "hits.parquet")
-    assert (
-        pyarrow.parquet.read_table(tmp_path / "hits.parquet").drop_columns("key").to_pylist()
-        == hits
-    )
+    stored = pyarrow.parquet.read_table(tmp_path / "hits.parquet").to_pylist()
+    assert [{k: v for k, v in row.items() if v is not None} for row in stored] == hits
     assert cli(*search).stdout.splitlines()[1].endswith(hits[0]["uri"])
     assert len(json.loads(cli(*search, "--format", "annotations").stdout)["items"]) == 20
     plain = cli(*search, "--max-textuality", 0.5, "--format", "paths").stdout.splitlines()
@@ -114,7 +112,7 @@ def test_every_format_holds_the_same_hits(place, tmp_path):
 def test_an_empty_result_keeps_its_columns_and_a_refusal_keeps_the_old_file(place, tmp_path):
     cli("search", *place, "--text", "zebra", "--output", path := tmp_path / "none.parquet")
     cli("search", *place, "--like", 999, "--output", path, check=False)
-    assert pyarrow.parquet.read_table(path).column_names[-1] == "lines"
+    assert "lines" in pyarrow.parquet.read_table(path).column_names
 
 
 def test_names_and_text_stay_text(tmp_path):
