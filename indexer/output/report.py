@@ -30,7 +30,7 @@ from indexer.text.scripts import UNREAD_BIT
 from indexer.text.stored import READ, StoredLine
 
 MAX_HITS = 10_000
-_MOST_CROPS, _MOST_LISTED = 8, 10_000
+_MOST_CROPS, _MOST_LISTED, _MOST_UNFOLDED = 8, 10_000, 20
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>Search report</title>
 <meta name="viewport" content="width=device-width">
@@ -87,13 +87,13 @@ def _search(answer: Answer) -> Iterator[str]:
         yield from _table((term, count or "no hits") for term, count in answer.terms.items())
 
 
-def _listed(title: str, count: int, rows: Iterable[tuple[object, object]]) -> Iterator[str]:
-    if not count:
+def _listed(title: str, rows: Iterable[tuple[object, object]]) -> Iterator[str]:
+    if not (count := len(first := list(itertools.islice(rows, _MOST_LISTED + 1)))):
         yield f"<p>{title}: none.</p>\n"
         return
-    first = f", the first {_MOST_LISTED:,} of them here" * (count > _MOST_LISTED)
-    yield f"<details{' open' * (count <= 20)}><summary>{title}: {count:,}{first}</summary>\n"
-    yield from _table(itertools.islice(rows, _MOST_LISTED))
+    size = f"more than these {_MOST_LISTED:,}" if count > _MOST_LISTED else f"{count:,}"
+    yield f"<details{' open' * (count <= _MOST_UNFOLDED)}><summary>{title}: {size}</summary>\n"
+    yield from _table(first[:_MOST_LISTED])
     yield "</details>\n"
 
 
@@ -104,26 +104,21 @@ def _named(answer: Answer, ids: list[int]) -> Iterator[tuple[str, str]]:
 
 
 def _not_searched(answer: Answer) -> Iterator[str]:
-    connection, snapshot = answer.connection, answer.snapshot
-    counts = status.status(connection, snapshot)
+    connection, snapshot, enough = answer.connection, answer.snapshot, _MOST_LISTED + 1
     yield "<h2>Not searched, in the whole index</h2>\n"
-    waiting = ((row["uri"], row["reason"]) for row in pending_files(connection))
-    yield from _listed("Pending", counts["pending"], waiting)
-    failures = status.failures(connection, _MOST_LISTED)
-    failed = ((row["uri"], f"page {row['page']}: {row['error']}") for row in failures)
-    yield from _listed("Failed", counts["failed"], failed)
-    skipped = ((row["uri"], row["reason"]) for row in status.skipped(connection, _MOST_LISTED))
-    yield from _listed("Skipped", counts["skipped"], skipped)
+    for title, omissions in ("Pending", pending_files), ("Skipped", status.skipped):
+        yield from _listed(title, ((x["uri"], x["reason"]) for x in omissions(connection, enough)))
+    failures = status.failures(connection, enough)
+    yield from _listed("Failed", ((x["uri"], f"page {x['page']}: {x['error']}") for x in failures))
     if answer.stage != READ:
         return
-    unread = text_index(connection, snapshot).images_with(UNREAD_BIT).tolist()
-    yield from _listed("With lines that could not be read", len(unread), _named(answer, unread))
+    unread = text_index(connection, snapshot).images_with(UNREAD_BIT)[:enough]
+    yield from _listed("With lines that could not be read", _named(answer, unread.tolist()))
     least = connection.scalar(sql.select(stages.c.least_score).where(stages.c.name == READ))
     every = ranking.by_textuality(snapshot)
-    passed_over = ranking.below(every, least or 0)
-    _, ids = ranking.unpack(every.stretch(passed_over.start, passed_over[:_MOST_LISTED].stop))
-    title = "Not read, as they seem to show no text"
-    yield from _listed(title, len(passed_over), _named(answer, ids.tolist()))
+    passed_over = ranking.below(every, least or 0)[:enough]
+    _, ids = ranking.unpack(every.stretch(passed_over.start, passed_over.stop))
+    yield from _listed("Not read, as they seem to show no text", _named(answer, ids.tolist()))
 
 
 def _cropped(hit: Hit) -> list[StoredLine]:
