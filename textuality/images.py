@@ -24,9 +24,14 @@ Folder: TypeAlias = str | os.PathLike[str] | None
 MethodName: TypeAlias = Literal["best", "words"]
 
 
-def score(image: ImageLike, *, page: int = 1, model: Folder = None) -> Score:
-    """How likely an image is to show legible text. Arrays are RGB."""
-    return process_page(Rate(_model(model)), (image, page))
+def score(
+    image: ImageLike, *, page: int = 1, thorough: bool = False, model: Folder = None
+) -> Score:
+    """How likely an image is to show legible text. Arrays are RGB.
+
+    With `thorough`, here and below, every pixel is looked at.
+    """
+    return process_page(Rate(_model(model), thorough), (image, page))
 
 
 def detect(
@@ -35,24 +40,37 @@ def detect(
     page: int = 1,
     method: MethodName = "best",
     explain: bool = False,
+    thorough: bool = False,
     model: Folder = None,
 ) -> Detection:
     """An image's text lines, in reading order."""
-    return _detected(Detect(_model(model), Request(Method(method), explain=explain)), image, page)
+    request = Request(Method(method), explain=explain, thorough=thorough)
+    return _detected(Detect(_model(model), request), image, page)
 
 
 def read(
-    image: ImageLike, *, page: int = 1, model: Folder = None, recogniser: Folder = None
+    image: ImageLike,
+    *,
+    page: int = 1,
+    thorough: bool = False,
+    model: Folder = None,
+    recogniser: Folder = None,
 ) -> Detection:
     """An image's text lines, each with its text or marked unread."""
-    return _detected(_reader(model, recogniser), image, page)
+    folder = Path(recogniser).absolute() if recogniser else None
+    request = Request(read=True, thorough=thorough)
+    return _detected(Detect(_model(model), request, folder), image, page)
 
 
 def score_many(
-    images: Iterable[ImageLike], *, workers: int | None = None, model: Folder = None
+    images: Iterable[ImageLike],
+    *,
+    workers: int | None = None,
+    thorough: bool = False,
+    model: Folder = None,
 ) -> Iterator[Score | ImageError]:
     """In order, and lazily. An image that fails gives its error, and the others go on."""
-    return _many(functools.partial(score, model=_model(model)), images, workers)
+    return _many(functools.partial(score, thorough=thorough, model=_model(model)), images, workers)
 
 
 def detect_many(
@@ -60,31 +78,27 @@ def detect_many(
     *,
     workers: int | None = None,
     method: MethodName = "best",
+    thorough: bool = False,
     model: Folder = None,
 ) -> Iterator[Detection | ImageError]:
-    return _many(functools.partial(detect, method=method, model=_model(model)), images, workers)
+    work = functools.partial(detect, method=method, thorough=thorough, model=_model(model))
+    return _many(work, images, workers)
 
 
 def read_many(
     images: Iterable[ImageLike],
     *,
     workers: int | None = None,
+    thorough: bool = False,
     model: Folder = None,
     recogniser: Folder = None,
 ) -> Iterator[Detection | ImageError]:
-    return _many(
-        functools.partial(read, model=_model(model), recogniser=recogniser), images, workers
-    )
+    work = functools.partial(read, thorough=thorough, model=_model(model), recogniser=recogniser)
+    return _many(work, images, workers)
 
 
 def _model(folder: Folder) -> Path:
     return Path(folder).absolute() if folder else SHIPPED_MODEL
-
-
-def _reader(model: Folder, recogniser: Folder) -> Detect:
-    return Detect(
-        _model(model), Request(read=True), Path(recogniser).absolute() if recogniser else None
-    )
 
 
 def _detected(task: Callable[[Picture], Detection], image: ImageLike, page: int) -> Detection:
