@@ -16,6 +16,7 @@ from indexer.job.writer import File, Writer
 from indexer.sources import locations
 from indexer.sources.listing import Entry, Found, Skipped, Source, Unreadable
 from indexer.sources.parts import Part
+from indexer.sources.selection import awaits_extra
 
 _MOST_TWINS = 64
 _WALKED = ("folder", "glob")
@@ -103,7 +104,7 @@ class Changes:
         self, batch: list[Entry], source: Source, source_id: int
     ) -> list[Found | Unreadable]:
         """Returns the entries that are files to index, and puts the others on record."""
-        wanted, others = [], {}
+        wanted, others, awaiting = [], {}, []
         for entry in batch:
             location = entry.location
             if len(location.encode()) > locations.MAX_LOCATION_BYTES:
@@ -112,6 +113,7 @@ class Changes:
             if isinstance(entry, Skipped):
                 self._progress.skipped += 1
                 others[entry.location] = entry.reason, False
+                awaiting += [entry.location] * awaits_extra(entry.reason)
             elif isinstance(entry, Unreadable) and entry.is_folder:
                 self._progress.fall_short(
                     f"Cannot read {location} ({entry.error}): nothing in it is dropped."
@@ -124,6 +126,10 @@ class Changes:
                 self._kept[numbers(self._connection, kept)] = True
             else:
                 wanted.append(entry)
+        if awaiting:
+            # They may have been indexed by an installation that had the extra.
+            kept = sql.select(files.c.id).where(files.c.location.in_(awaiting), self._is_old)
+            self._kept[numbers(self._connection, kept)] = True
         if others:
             insert, names = upsert(self._connection, unindexed), unindexed.c.keys()
             new = {name: insert.excluded[name] for name in names[1:]}

@@ -69,8 +69,8 @@ class Indexing:
                 recording = self._recordings.pop(outcome.part.location)
                 recording.finish()
                 self._changes.close(recording.file)
-            self._progress.done += bool(outcome.pages or outcome.rest or outcome.part.known)
-            self._progress.discovered += len(outcome.rest)
+            self._progress.done += outcome.is_first
+            self._progress.discovered += len(outcome.rest) + outcome.unpacked
             self._pace(now=self._writer.is_full)
 
     def _recording(self, outcome: Outcome[Summaries]) -> Recording:

@@ -11,6 +11,7 @@ from indexer.job.progress import Progress
 from indexer.job.work import Failure, Outcome, Page
 from indexer.job.writer import File, Summaries, Writer
 from indexer.sources.parts import Part
+from indexer.sources.selection import awaits_extra
 
 _CHECKED_BYTES = 2**26
 """How much of a file its checksum covers."""
@@ -48,6 +49,10 @@ class Recording:
         if stamp != before.stamp:
             self._doubt(before, first.checksum)
         writer.update_file(self.file)
+        # The file is listed from its start again.
+        writer.connection.execute(
+            skipped_members.delete().where(skipped_members.c.file_id == before.id)
+        )
         self._recall()
 
     def _doubt(self, before: File, checksum: int) -> None:
@@ -55,7 +60,6 @@ class Recording:
         execute, update = self._writer.connection.execute, images.update().where(self._own)
         states = {State.DONE.value: State.UNCONFIRMED.value, State.FAILED.value: State.STALE.value}
         execute(update.values(state=sql.case(states, value=images.c.state, else_=images.c.state)))
-        execute(skipped_members.delete().where(skipped_members.c.file_id == before.id))
         size = size_in(before.stamp)
         whole = size == size_in(self.file.stamp) and size <= _CHECKED_BYTES
         if not (whole and checksum and checksum == before.checksum):
@@ -97,6 +101,7 @@ class Recording:
             connection = self._writer.connection
             connection.execute(upsert(connection, skipped_members).on_conflict_do_nothing(), rows)
             self._progress.skipped += len(rows)
+            self._interrupted |= any(awaits_extra(reason) for _, reason in outcome.skipped)
 
     def _put(self, page: Page[Summaries]) -> None:
         part, result = page.part, page.result

@@ -1,17 +1,21 @@
 """From parts of files to a task's result for each page, in workers that may crash."""
 
 import functools
+import itertools
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
 from detector.common.errors import ImageError, TextualityError, cause
-from indexer.catalog.queries import batches
+from detector.decoding.formats import NeedsInstallError, looks_like_media
 from indexer.job.workers import CrashError, Workers, renew_deadline
 from indexer.sources import locations, parts
-from indexer.sources.parts import Part
+from indexer.sources.fetching import Fetcher
+from indexer.sources.parts import Part, SkippedMember
+from indexer.sources.selection import SkippedError, awaits_extra
 
 if TYPE_CHECKING:
     from detector.decoding.document import Document
@@ -19,7 +23,9 @@ if TYPE_CHECKING:
     from detector.decoding.picture import Picture
 
 T = TypeVar("T")
-_PAGES_AT_ONCE, _DIGESTS_AT_ONCE = 16, 32
+_DIGESTS_AT_ONCE, _SKIPPED_AT_ONCE = 32, 1000
+_MOST_WORKERS_FED = 16
+"""More workers than this read an object store faster than one process can for them."""
 
 
 class Failure(NamedTuple):
@@ -31,7 +37,8 @@ class Failure(NamedTuple):
         """An error of the job as a whole, such as a missing extra, is no failure of one image."""
         if isinstance(error, TextualityError) and not isinstance(error, ImageError):
             raise error
-        return cls(cause(error), not isinstance(error, ImageError))
+        lasts = isinstance(error, ImageError) and not isinstance(error, NeedsInstallError)
+        return cls(cause(error), not lasts)
 
 
 class Page(NamedTuple, Generic[T]):
@@ -47,15 +54,22 @@ class Outcome(NamedTuple, Generic[T]):
     pages: list[Page[T]]
     rest: list[Part]
     """An archive's members or a long document's later pages, for other workers to share."""
-    skipped: tuple[tuple[str, str], ...] = ()
-    """The name of each member of an archive that is no image, and why."""
+    skipped: tuple[SkippedMember, ...] = ()
+    """The name of each member of an archive that is no image, and why. "" is the file itself."""
     checksum: int = 0
     """Of the whole file, in its first outcome."""
     final: bool = False
     """Whether this is the last outcome of a part that the caller gave."""
+    is_first: bool = False
+    """Whether this is the first outcome of a file, a member or a span of pages."""
+    unpacked: bool = False
+    """Whether this is a member's first outcome, and no `rest` has announced that member."""
 
     @classmethod
     def failed(cls, part: Part, error: Exception) -> "Outcome[T]":
+        part = part._replace(data=None)
+        if isinstance(error, SkippedError) or (not part.page and awaits_extra(str(error))):
+            return cls(part, [], [], ((part.member, cause(error)),))
         return cls(part, [Page(part._replace(page=part.page or 1), 1, Failure.of(error))], [])
 
 
@@ -76,7 +90,7 @@ class _DocumentCache(threading.local):
     """The last document of several pages stays open, as opening it takes time for each of them."""
 
     def __init__(self) -> None:
-        self._open: dict[tuple[str, ...], Document] = {}
+        self._open: dict[tuple[object, ...], Document] = {}
         self._closing = ExitStack()
         self.content: Path | bytes = b""
 
@@ -84,7 +98,7 @@ class _DocumentCache(threading.local):
     def document(self, part: Part) -> Iterator["Document"]:
         from detector.decoding.document import open_document
 
-        if (file := (part.location, part.stamp, part.member)) not in self._open:
+        if (file := part[:3]) not in self._open or not part.page:
             self._clear()
             self.content = parts.content(part)
             self._open[file] = self._closing.enter_context(open_document(self.content))
@@ -120,12 +134,15 @@ def _spans(part: Part, numbers: range, size: int) -> list[Part]:
 def process(task: Callable[["Picture"], T] | None, part: Part) -> Outcome[T]:
     """Runs `task` on the first pages of a part. Without a task, every page is left to `rest`."""
     try:
+        if isinstance(part.data, Exception):
+            raise part.data
         checksum = 0 if part.member or part.page else locations.checksum(part.location)
-        if part.known:
-            return Outcome(part, [], [], checksum=checksum)
-        if not part.member and parts.archive_kind(part.location):
+        if part.known or part.streamed:
+            return Outcome(part._replace(data=None), [], [], checksum=checksum)
+        if part.is_archive:
             return Outcome(part, [], *parts.members(part, renew_deadline), checksum)
         with _documents.document(part) as document:
+            part = part._replace(data=None)
             if not (part.page or part.digest):
                 part = part._replace(digest=parts.digest(_documents.content))
             if task and part.page and not part.span:
@@ -136,9 +153,9 @@ def process(task: Callable[["Picture"], T] | None, part: Part) -> Outcome[T]:
                 return Outcome(part, [], _spans(part, numbers, 1), checksum=checksum)
             pages = [
                 _page(task, document, part._replace(page=number, span=0))
-                for number in document.distinct(numbers[:_PAGES_AT_ONCE])
+                for number in document.distinct(numbers[: document.pages_at_once])
             ]
-            rest = _spans(part, numbers[_PAGES_AT_ONCE:], _PAGES_AT_ONCE)
+            rest = _spans(part, numbers[document.pages_at_once :], document.pages_at_once)
             return Outcome(part, pages, rest, checksum=checksum)
     except Exception as error:
         return Outcome.failed(part, error)
@@ -158,8 +175,11 @@ def _after_crash(workers: Workers, part: Part, crash: CrashError) -> Outcome[T]:
 
 
 def _with_digest(part: Part) -> Part:
-    is_container = not part.member and parts.archive_kind(part.location)
-    if part.page or is_container or locations.to_path(part.location) is None:
+    is_here = part.data is not None or locations.to_path(part.location) is not None
+    if part.page or part.is_archive or not is_here:
+        return part
+    # A site gives one error page for many URLs, and a twin that failed saves nothing.
+    if isinstance(part.data, bytes) and not looks_like_media(part.data):
         return part
     try:
         return part._replace(digest=parts.digest(parts.content(part)))
@@ -167,10 +187,82 @@ def _with_digest(part: Part) -> Part:
         return part  # The worker that tries it will name the cause.
 
 
-def _marked(given: Iterable[Part], prior: PriorWork) -> Iterator[Part]:
-    for batch in batches(map(_with_digest, given), _DIGESTS_AT_ONCE):
+def _marked(given: Iterable[Part], prior: PriorWork, share_disks: bool) -> Iterator[Part]:
+    stream = (_with_digest(part) if share_disks or part.data else part for part in given)
+    while batch := list(itertools.islice(stream, _DIGESTS_AT_ONCE)):
         for part, known in zip(batch, prior.known(batch), strict=True):
-            yield part._replace(known=known)
+            yield part._replace(known=True) if known else part
+
+
+@dataclass(frozen=True)
+class _Pipeline(Generic[T]):
+    workers: Workers
+    task: Callable[["Picture"], T]
+    waiting: Callable[[], None]
+    prior: PriorWork | None
+
+    @property
+    def _feeds_from_stores(self) -> bool:
+        return self.workers.share_disks and self.workers.count <= _MOST_WORKERS_FED
+
+    def outcomes(self, given: Iterable[Part], *, unpacked: bool = False) -> Iterator[Outcome[T]]:
+        workers, work = self.workers, functools.partial(process, self.task)
+        fetcher = Fetcher(from_stores=self._feeds_from_stores, on_disk=workers.share_disks)
+        with closing(fetcher.runs(map(self._planned, given), self.waiting)) as runs:
+            for run in runs:
+                marked = _marked(run, self.prior, workers.share_disks) if self.prior else run
+                for part, result in workers.map(work, marked, self.waiting):
+                    if isinstance(result, CrashError):
+                        result = _after_crash(workers, part, result)
+                    yield from self._with_rest(
+                        part, result._replace(is_first=True, unpacked=unpacked)
+                    )
+
+    def _planned(self, part: Part) -> Part:
+        if not part.is_archive:
+            return part
+        is_remote = locations.to_path(part.location) is None
+        is_tar = parts.archive_kind(part.location) == "tar"
+        streamed = (is_remote and is_tar and self.workers.share_disks) or parts.is_sequential(part)
+        return part._replace(streamed=streamed)
+
+    def _with_rest(self, part: Part, outcome: Outcome[T]) -> Iterator[Outcome[T]]:
+        if part.streamed and not outcome.pages:
+            inner = self._members(part)
+        elif outcome.rest:
+            rest = filter(self._is_wanted, outcome.rest)
+            inner = self.outcomes(p._replace(data=part.data) if part.data else p for p in rest)
+        else:
+            # The caller may yet need a known part's bytes, if its twin has failed.
+            yield outcome._replace(part=part if part.known else outcome.part, final=True)
+            return
+        yield outcome
+        yield from (each._replace(final=False) for each in inner)
+        yield Outcome(outcome.part._replace(known=False), [], [], final=True)
+
+    def _is_wanted(self, part: Part) -> bool:
+        return self.prior is None or self.prior.is_wanted(part)
+
+    def _members(self, file: Part) -> Iterator[Outcome[T]]:
+        """Yields the outcomes of an archive that is read here, once from front to back."""
+        skipped: list[SkippedMember] = []
+
+        def wanted() -> Iterator[Part]:
+            for item in parts.unpack(file, load=True):
+                if not isinstance(item, Part):
+                    skipped.append(item)
+                    self.waiting()
+                elif self._is_wanted(item):
+                    yield item
+                else:
+                    self.waiting()
+
+        for outcome in self.outcomes(wanted(), unpacked=True):
+            yield outcome
+            if len(skipped) >= _SKIPPED_AT_ONCE:
+                yield Outcome(file, [], [], tuple(skipped))
+                skipped.clear()
+        yield Outcome(file, [], [], tuple(skipped))
 
 
 def process_all(
@@ -182,21 +274,10 @@ def process_all(
 ) -> Iterator[Outcome[T]]:
     """Yields the outcomes of the parts and of all that they hold.
 
-    They come depth first and in order, so that the number of workers never changes a result.
-    `waiting` is called at least once a second.
+    They come depth first and in order, so that the number of workers never changes a result. Only
+    a slow download lets later parts pass. `waiting` is called at least once a second.
     """
-    if prior and workers.share_disks:
-        given = _marked(given, prior)
-    for part, result in workers.map(functools.partial(process, task), given, waiting):
-        outcome: Outcome[T] = (
-            _after_crash(workers, part, result) if isinstance(result, CrashError) else result
-        )
-        yield outcome._replace(final=not outcome.rest)
-        if outcome.rest:
-            rest = filter(prior.is_wanted, outcome.rest) if prior else outcome.rest
-            for inner in process_all(workers, task, rest, waiting, prior):
-                yield inner._replace(final=False)
-            yield Outcome(outcome.part._replace(known=False), [], [], final=True)
+    return _Pipeline(workers, task, waiting, prior).outcomes(given)
 
 
 def process_page(task: Callable[["Picture"], T], page: tuple["Part | ImageLike", int]) -> T:

@@ -1,199 +1,197 @@
 """A source as a stream of its files, in the same order each time and in constant memory."""
 
 import glob
-import itertools
 import math
 import os
-import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from detector.common.errors import TextualityError, cause
-from detector.decoding.formats import is_image_name
-from indexer.sources import lists, locations
-from indexer.sources.parts import NOT_AN_IMAGE, Part, archive_kind
+import braceexpand
 
-_SORTED_AT_ONCE = 10_000
+from detector.common.errors import ImageError, TextualityError, cause
+from detector.decoding.formats import HEAD_BYTES
+from indexer.sources import entries, iiif, lists, locations, parts, selection, walking
+from indexer.sources.entries import Entry as Entry
+from indexer.sources.entries import Found as Found
+from indexer.sources.entries import Skipped as Skipped
+from indexer.sources.entries import Unreadable as Unreadable
+from indexer.sources.selection import Selection
 
-
-class Found(NamedTuple):
-    location: str
-    stamp: str
-    address: str = ""
-    key: str = ""
-    canvas: str = ""
-
-    def part(self) -> Part:
-        return Part(**self._asdict())
-
-
-class Skipped(NamedTuple):
-    location: str
-    reason: str = NOT_AN_IMAGE
-
-
-class Unreadable(NamedTuple):
-    """What was indexed at or below this location must be kept."""
-
-    location: str
-    error: str
-    is_folder: bool = False
-
-
-Entry = Found | Skipped | Unreadable
+MAX_BRACE_NAMES = 1_000_000
+_RANGE = re.compile(r"\{(\d+)\.\.(\d+)(?:\.\.\d+)?\}")
+_BRACES = re.compile(r"\{[^{}]*(,|\.\.)[^{}]*\}")
 
 
 @dataclass(frozen=True)
 class Source:
     location: str
     kind: str
-    """folder, glob, list or file."""
-    options: Mapping[str, Any] = field(default_factory=dict)
+    """folder, glob, braces, file, list, manifest, or lists: a glob of lists or manifests."""
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What `named` needs beside the location to give this source again. The index keeps it."""
 
     @classmethod
     def named(cls, name: str | os.PathLike[str], **options: Any) -> "Source":
-        """Raises if there is nothing by that name."""
-        location = locations.locate(name)
+        """Returns the source that a user typed. Raises if it is missing or cannot be listed.
+
+        The options are `exclude` and `column`.
+        """
+        location, address = locations.resolve(name)
+        options = {option: value for option, value in options.items() if option != "address"}
+        options |= {"address": address} if address else {}
+        chosen = _selection(options)
+        chosen.check()
         try:
-            source = cls(location, _kind(location), options)
-            # Reading a list's first entry shows a bad header before anything is created.
-            if source.kind == "list":
-                next(source.entries(), None)
-            if source.kind == "glob" and not any(isinstance(e, Found) for e in source.entries()):
-                raise FileNotFoundError
+            source = cls(location, _kind(location, address, chosen), options)
+            source._check()
         except FileNotFoundError as error:
             raise TextualityError(f"No such file or folder: {location}") from error
-        except TextualityError:
-            raise
-        except Exception as error:
+        except (OSError, ImageError, ValueError) as error:
             raise TextualityError(f"Cannot read {location}: {cause(error)}") from error
         return source
 
+    def _check(self) -> None:
+        """Shows a bad header or a pattern that matches nothing, before anything is created."""
+        if self.kind in ("folder", "file"):
+            return
+        first = next(self.entries(), None)
+        if self.kind == "braces" and not isinstance(first, Found):
+            # A missing first shard is one failure, unless all are missing.
+            if all(isinstance(entry, Unreadable) for entry in self.entries()) and first:
+                raise OSError(f"{first.location}: {first[1]}")
+        elif self.kind == "glob" and not any(
+            not isinstance(entry, Unreadable) for entry in self.entries()
+        ):
+            raise (
+                FileNotFoundError if not first or first[1] == "no such file" else OSError(first[1])
+            )
+        elif isinstance(first, Unreadable) and first.location == self.location:
+            is_whole = self.location in first.error
+            raise TextualityError(first.error) if is_whole else OSError(first.error)
+
     def entries(self) -> Iterator[Entry]:
-        path = locations.to_path(self.location)
-        if self.kind == "list":
-            return map(_entry, lists.listed(self.location))
-        if self.kind == "file":
-            return iter([_entry(self.location, named=True)])
-        if path is None:
-            return _remote(self.location, self.kind)
-        return _walk(path, [Path(path)]) if self.kind == "folder" else _glob(path)
+        """Yields an entry for every file. It raises nothing: what cannot be read is an entry."""
+        address = self.options.get("address", "")
+        return _entries(self.kind, self.location, address, _selection(self.options))
 
 
-def _kind(location: str) -> str:
-    path, name = locations.to_path(location), location.lower()
+def _selection(options: Mapping[str, Any]) -> Selection:
+    return Selection(options.get("column") or "", tuple(options.get("exclude") or ()))
+
+
+def _entries(kind: str, location: str, address: str, chosen: Selection) -> Iterator[Entry]:
+    if kind == "file":
+        yield entries.named(location, address, chosen)
+    elif kind == "folder":
+        yield from walking.folder(location, chosen)
+    elif kind == "glob":
+        yield from walking.glob(location, chosen)
+    elif kind == "list":
+        yield from lists.listed(location, address, chosen)
+    elif kind == "manifest":
+        yield from iiif.canvases(location, address, chosen)
+    elif kind == "lists":
+        for entry in walking.glob(location, chosen, judged=False):
+            yield from _one(entry.location, chosen) if isinstance(entry, Found) else [entry]
+    else:
+        for name in _expanded(address or location):
+            yield from _one(name, chosen)
+
+
+def _one(name: str, chosen: Selection) -> Iterator[Entry]:
+    """Yields the entries of one of the names that a pattern stands for."""
+    location, address = locations.resolve(name)
+    if reason := chosen.exclusion(locations.to_path(location) or location):
+        return iter([Skipped(location, reason)])
+    try:
+        # A shard's name says enough, which spares a request for each.
+        is_plain = selection.by_name(location) == "" and not glob.has_magic(location)
+        is_plain = is_plain and locations.archive_kind(location) != "parquet"
+        kind = "file" if is_plain else _kind(location, address, chosen, braces=False)
+    except (OSError, ImageError) as error:
+        return iter([Unreadable(location, cause(error), is_folder=True)])
+    return _entries(kind, location, address, chosen)
+
+
+def _expanded(pattern: str) -> Iterator[str]:
+    """Yields the names of a brace pattern. Of a web URL, only the path is one."""
+    path, mark, query = pattern.partition("?") if locations.is_web(pattern) else (pattern, "", "")
+    return (name + mark + query for name in braceexpand.braceexpand(path, escape=False))
+
+
+def _has_braces(location: str) -> bool:
+    if locations.is_web(location):
+        location = location.partition("?")[0]
+    count = math.prod(abs(int(last) - int(first)) + 1 for first, last in _RANGE.findall(location))
+    if count > MAX_BRACE_NAMES:
+        raise ImageError(f"the pattern stands for more than {MAX_BRACE_NAMES:,} names")
+    return bool(_BRACES.search(location))
+
+
+def _kind(location: str, address: str, chosen: Selection, *, braces: bool = True) -> str:
+    if locations.split_member(location):
+        parts.from_uri(address or location)
+        return "file"
+    path = locations.to_path(location)
+    if braces and not (path and os.path.lexists(path)) and _has_braces(location):
+        return "braces"
     if path is not None:
         is_folder, is_file = os.path.isdir(path), os.path.isfile(path)
     elif locations.is_web(location):
         is_folder, is_file = False, True
     else:
-        system = locations.filesystem(location)
-        is_file = system.isfile(location)
-        is_folder = not is_file and not glob.has_magic(location) and bool(system.info(location))
-    if is_file and name.endswith((".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".tar.zst")):
-        raise TextualityError(f"{location} is compressed as a whole: unpack it to a plain .tar.")
+        with locations.store(location) as system:
+            is_pattern = glob.has_magic(location)
+            is_file = system.isfile(location) if is_pattern else _is_object(system, location)
+            is_folder = not is_file and not is_pattern
+    if is_folder:
+        return "folder"
     if is_file:
-        return "list" if name.endswith(lists.SUFFIXES) else "file"
-    if not is_folder and not glob.has_magic(location):
+        return _file_kind(location, address, chosen)
+    if not glob.has_magic(location):
         raise FileNotFoundError
-    return "folder" if is_folder else "glob"
+    if lists.is_list_name(location) or iiif.is_manifest_name(location) or _is_parquet(location):
+        files = walking.glob(location, chosen, judged=False)
+        first = next((entry.location for entry in files if isinstance(entry, Found)), None)
+        return "lists" if first and _holds_names(first, chosen) else "glob"
+    return "glob"
 
 
-def _is_wanted(name: str) -> bool:
-    return is_image_name(name) or bool(archive_kind(name))
+def _is_object(system: Any, location: str) -> bool:
+    return bool(system.info(location)["type"] == "file")
 
 
-def _entry(location: str, *, named: bool = False) -> Entry:
-    if not (named or locations.is_web(location) or _is_wanted(os.path.basename(location))):
-        return Skipped(location)
+def _is_parquet(location: str) -> bool:
+    return locations.archive_kind(location) == "parquet"
+
+
+def _holds_names(location: str, chosen: Selection) -> bool:
     try:
-        return Found(location, locations.stamp(location))
-    except OSError as error:
-        return Unreadable(location, cause(error))
+        return _file_kind(location, "", chosen) != "file"
+    except ImageError:
+        return True  # As one of several lists, each file is judged by itself.
 
 
-def _sorted_children(folder: str) -> Iterator[os.DirEntry[str]]:
-    with os.scandir(folder) as children:
-        while batch := sorted(itertools.islice(children, _SORTED_AT_ONCE), key=lambda c: c.name):
-            yield from batch
+def _file_kind(location: str, address: str, chosen: Selection) -> str:
+    if lists.is_list_name(location):
+        return "list"
+    if iiif.is_manifest_name(location):
+        return "manifest"
+    if _is_parquet(location):
+        from indexer.sources.parquet import ParquetRows
 
-
-def _walk(folder: str, roots: list[Path], depth: float = math.inf) -> Iterator[Entry]:
-    try:
-        for child in _sorted_children(folder):
-            location = locations.of_path(child.path)
-            try:
-                if child.is_dir():
-                    if depth > 1 and (not child.is_symlink() or _enters(child.path, roots)):
-                        yield from _walk(child.path, roots, depth - 1)
-                elif child.is_file() and _is_wanted(child.name):
-                    yield Found(location, locations.local_stamp(child.stat()))
-                elif child.is_symlink() and not os.path.exists(child.path):
-                    # It may lead to a disk that is not mounted.
-                    yield Unreadable(location, "the link leads nowhere", not _is_wanted(child.name))
-                else:
-                    yield Skipped(location)
-            except OSError as error:
-                yield Unreadable(location, cause(error), not _is_wanted(child.name))
-    except OSError as error:
-        yield Unreadable(locations.of_path(folder), cause(error), is_folder=True)
-
-
-def _enters(link: str, roots: list[Path]) -> bool:
-    """A link is followed unless it leads into or above what is being walked."""
-    target = Path(link).resolve()
-    if any(target.is_relative_to(root) or root.is_relative_to(target) for root in roots):
-        return False
-    roots.append(target)
-    return True
-
-
-def _pattern(source: str) -> tuple[str, re.Pattern[str]]:
-    """The folder before a glob's first wildcard, and the glob as a regular expression."""
-    from fsspec.utils import glob_translate
-
-    return re.split(r"[*?\[]", source)[0].rpartition("/")[0] or "/", re.compile(
-        glob_translate(source)
-    )
-
-
-def _glob(source: str) -> Iterator[Entry]:
-    """By walking, since `glob` hides unreadable folders and follows links in circles."""
-    base, pattern = _pattern(source)
-    depth = math.inf if "**" in source else len(Path(source).parts) - len(Path(base).parts)
-    for entry in _walk(base, [Path(base)], depth):
-        hides_files = isinstance(entry, Unreadable) and entry.is_folder
-        if hides_files or pattern.match(locations.to_path(entry.location) or ""):
-            yield entry
-
-
-def _remote(source: str, kind: str) -> Iterator[Entry]:
-    base, pattern = _pattern(source) if kind == "glob" else (source, re.compile(""))
-    try:
-        for info in _objects(locations.filesystem(base), base):
-            if pattern.match(url := f"{source.partition('://')[0]}://{info['name']}"):
-                wanted = _is_wanted(posixpath.basename(url))
-                yield Found(url, locations.remote_stamp(info)) if wanted else Skipped(url)
-    except Exception as error:
-        yield Unreadable(base, cause(error), is_folder=True)
-
-
-def _objects(system: Any, folder: str) -> Iterator[dict[str, Any]]:
-    if "s3" not in system.protocol:
-        for _, _, files in system.walk(folder, detail=True, on_error="raise"):
-            yield from (files[name] for name in sorted(files))
-        return
-    # s3fs gathers a whole listing before it returns any of it.
-    bucket, prefix, _ = system.split_path(folder)
-    request = {"Bucket": bucket, "Prefix": prefix and prefix + "/"}
-    while True:
-        page = system.call_s3("list_objects_v2", **request)
-        for item in page.get("Contents", []):
-            yield {"name": f"{bucket}/{item['Key']}", "size": item["Size"], "ETag": item["ETag"]}
-        if not page["IsTruncated"]:
-            return
-        request["ContinuationToken"] = page["NextContinuationToken"]
+        with ParquetRows(parts.Part(location, address=address)) as table:
+            if table.image_column(chosen.column):
+                return "file"
+            table.name_column(chosen.column)
+            return "list"
+    if (reason := selection.by_name(location)) == selection.OTHER_ARCHIVE:
+        raise ImageError(reason)
+    if reason is None and locations.is_web(location):
+        # A manifest's URL may end in anything.
+        with locations.open_file(address or location) as file:
+            if file.read(HEAD_BYTES).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+                return "manifest"
+    return "file"

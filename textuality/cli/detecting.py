@@ -2,9 +2,10 @@
 
 import hashlib
 import posixpath
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,6 +18,7 @@ from textuality.cli.terminal import say
 if TYPE_CHECKING:
     from indexer.job.workers import Workers
     from indexer.sources.listing import Source
+    from indexer.sources.parts import Part
     from indexer.tasks import Detect
 
 
@@ -43,33 +45,42 @@ def _detections(
     workers: "Workers",
     draw: Path | None,
     failures: list[str],
-) -> Iterator[Detection]:
+) -> Iterator[tuple[Detection, dict[str, Any]]]:
+    """Yields each page's lines, and those of its key, canvas and time that it has."""
     from indexer.job.work import Failure, process_all
     from indexer.sources.listing import Found, Unreadable
-    from indexer.sources.parts import Part
     from indexer.tasks import DetectAndDraw
+
+    skipped: Counter[str] = Counter()
 
     def fail(uri: str, error: str) -> None:
         failures.append(uri)
         say(f"{uri}: {error}")
 
-    def files() -> Iterator[Part]:
-        for entry in (entry for source in sources for entry in source.entries()):
-            if isinstance(entry, Found):
-                yield entry.part()
-            elif isinstance(entry, Unreadable):
-                fail(entry.location, entry.error)
+    def files() -> Iterator["Part"]:
+        for source in sources:
+            for entry in source.entries():
+                if isinstance(entry, Found):
+                    yield entry.part()
+                elif isinstance(entry, Unreadable) or source.kind == "file":
+                    fail(entry.location, entry[1])
+                else:
+                    skipped[entry.reason] += 1
 
     drawings = _Names(draw, ".lines.jpg") if draw else None
     for outcome in process_all(workers, DetectAndDraw(task, bool(draw)), files()):
-        for part, pages, result, *_ in outcome.pages:
+        skipped.update(reason for _, reason in outcome.skipped)
+        for part, pages, result, _, time in outcome.pages:
             if isinstance(result, Failure):
                 fail(part.uri + f", page {part.page}" * (pages > 1), result.error)
                 continue
             detection = result[0].at(part.uri, part.page)
             if drawings:
                 drawings.write(detection, result[1])
-            yield detection
+            labels = {"key": part.key or None, "canvas": part.canvas or None, "time": time}
+            yield detection, {name: value for name, value in labels.items() if value is not None}
+    for reason, count in skipped.items():
+        say(f"{count:,} skipped: {reason}")
 
 
 def _write_layouts(detections: Iterator[Detection], kind: Format, output: Path | None) -> None:
@@ -105,6 +116,12 @@ def detect(
     draw: Annotated[
         Path | None, typer.Option(help="A folder for the images with their lines.")
     ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(help="A glob of files or folders to skip; may be repeated.")
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(help="The column of a table that holds the images or their URLs.")
+    ] = None,
     kind: options.OutputFormat = None,
     output: options.Output = None,
 ) -> None:
@@ -117,7 +134,7 @@ def detect(
     from indexer.sources.parts import archive_kind
     from indexer.tasks import Detect
 
-    sources = [Source.named(name) for name in images]
+    sources = [Source.named(name, exclude=exclude, column=column) for name in images]
     WordTable.load(model := model or SHIPPED_MODEL)
     task = Detect(model, Request(method, read or bool(recogniser), explain), recogniser)
     single = (
@@ -127,11 +144,11 @@ def detect(
     with NoWorkers() if single and not workers else LocalWorkers(workers) as pool:
         detections = _detections(sources, task, pool, draw, failures)
         if kind in (Format.PAGE, Format.ALTO):
-            _write_layouts(detections, kind, output)
+            _write_layouts((detection for detection, _ in detections), kind, output)
         else:
             write_rows(
-                (detection.row() for detection in detections),
-                columns.detection(task.request),
+                (detection.row() | labels for detection, labels in detections),
+                columns.detection(task.request) | {"key": str, "canvas": str, "time": float},
                 kind,
                 output,
             )
