@@ -15,7 +15,7 @@ from benchmarks.spotting import words
 from tests.helpers import ROOT, SAMPLES
 
 PAGES = {
-    "filter-a-dataset": ["['cat']"],
+    "filter-a-dataset": ["1 of 2 masked []", "['cat']", "['photos/cat.jpg']", "[True, False]"],
     "search-a-photo-library": ["menu.jpg", "['HARBOUR STREET']", "WE SAW YOU"],
     "spot-words-in-an-archive": [
         "id,uri,page,box,score",
@@ -50,13 +50,15 @@ def test_examples(page, desk):
     text, printed = (ROOT / "docs" / f"{page}.md").read_text("utf-8"), ""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+        if "import torch" in code:
+            pytest.importorskip("torch")
         command = (
             ["bash", "-eo", "pipefail", "-c", code]
             if language == "sh"
             else [sys.executable, "-c", code]
         )
         printed += subprocess.check_output(
-            command, cwd=desk, env=os.environ | {"PATH": path}, text=True
+            command, cwd=desk, env=os.environ | {"PATH": path, "HF_HUB_OFFLINE": "1"}, text=True
         )
     assert [expected for expected in PAGES[page] if expected not in printed] == []
 

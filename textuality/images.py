@@ -16,7 +16,7 @@ from detector.results import Detection, Method, Request, Score
 from detector.word_table import SHIPPED_MODEL
 from indexer.job.work import process_page
 from indexer.job.workers import LocalWorkers, NoWorkers
-from indexer.sources.locations import locate
+from indexer.sources.parts import Part, from_uri
 from indexer.tasks import Detect, Rate
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ def score(
 
     With `thorough`, here and below, every pixel is looked at.
     """
-    return process_page(Rate(_model(model), thorough), (image, page))
+    return process_page(Rate(_model(model), thorough), (_source(image), page))
 
 
 def detect(
@@ -102,9 +102,15 @@ def _model(folder: Folder) -> Path:
 
 
 def _detected(task: Callable[[Picture], Detection], image: ImageLike, page: int) -> Detection:
-    image = plain_image(image)
-    uri = locate(image) if isinstance(image, str | os.PathLike) else ""
-    return process_page(task, (image, page)).at(uri, page)
+    source = _source(image)
+    return process_page(task, (source, page)).at(
+        source.uri if isinstance(source, Part) else "", page
+    )
+
+
+def _source(image: ImageLike) -> Part | PlainImage:
+    plain = plain_image(image)
+    return from_uri(plain) if isinstance(plain, str | os.PathLike) else plain
 
 
 def _sendable(image: ImageLike) -> PlainImage:

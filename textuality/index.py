@@ -17,6 +17,7 @@ from indexer.records import record
 from indexer.search import Hit
 from indexer.status import FailedImage, Status, failures, skipped, status
 from indexer.store import Store
+from textuality.exports import Exports
 from textuality.names import Name
 from textuality.searches import Searches
 from textuality.spots import Spots
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 DEFAULT_FOLDER = "textuality-index"
 
 
-class Index(Searches, Spots):
+class Index(Searches, Spots, Exports):
     """With `create`, an index that does not exist is made, for `model` or the shipped one.
 
     `spotter` is another index of the same hand, or its `spotter.npz`, to spot strings with.

@@ -51,7 +51,7 @@ class Document:
     """An open file. Pages count from 1: an animation's are its frames, a video's its seconds."""
 
     page_count: int
-    media_type: str
+    media_type = ""
     most_pages = MAX_PAGES
     pages_at_once = 16
     """How many pages in a row one worker should take."""
@@ -112,7 +112,8 @@ def open_document(source: Path | bytes) -> Iterator[Document]:
             check_bytes(size)
         with decoding():
             document = _decoder(file, head)
-        document.media_type = media_type(head) or "application/octet-stream"
+        if not document.media_type:
+            document.media_type = media_type(head) or "application/octet-stream"
         stack.callback(document.close)
         if document.page_count > (limit := document.most_pages):
             raise TooLargeError(f"the file has more than the limit of {limit:,} pages")

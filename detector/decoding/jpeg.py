@@ -10,7 +10,7 @@ from detector.common.errors import ImageError
 from detector.decoding.colour import displayed
 
 _END = b"\xff\xd9"
-_ENDS_EARLY = "the JPEG's picture data ends early: part of the image is missing"
+_ENDS_EARLY = "the JPEG is truncated: its picture data ends early"
 _COLOUR_SPACES = {"L": "GRAY", "RGB": "RGB", "CMYK": "CMYK"}
 
 

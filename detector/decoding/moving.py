@@ -1,5 +1,6 @@
 """Moving pictures, of which only the frames that show something new get a record."""
 
+import itertools
 from collections.abc import Iterator
 
 import cv2
@@ -58,6 +59,11 @@ class Animation(MovingPicture):
         self.page_count = getattr(image, "n_frames", 1)
         self._starts = [0.0]
         self._broken: tuple[int, ImageError] | None = None
+
+    def durations(self) -> list[float]:
+        """Returns how many milliseconds each frame is shown."""
+        self._frame(self.page_count - 1)
+        return [end - start for start, end in itertools.pairwise(self._starts)]
 
     def _page(self, index: int) -> Picture:
         picture = Picture.of_pixels(self._metadata.upright(displayed(self._frame(index))))

@@ -28,6 +28,8 @@ _PDFIUM = threading.RLock()  # PDFium is not thread-safe, even across documents.
 
 
 class Pdf(Document):
+    media_type = "application/pdf"
+
     def __init__(self, file: IO[bytes]) -> None:
         with _PDFIUM:
             self._pdf = pypdfium2.PdfDocument(file)

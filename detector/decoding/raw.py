@@ -32,7 +32,7 @@ _MOSAIC, _LINEAR = tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW
 
 
 class CameraRaw(Document):
-    page_count = 1
+    page_count, media_type = 1, "image/x-dcraw"
 
     def __init__(self, file: IO[bytes]) -> None:
         file.seek(0)

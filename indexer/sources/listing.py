@@ -76,6 +76,16 @@ class Source:
         address = self.options.get("address", "")
         return _entries(self.kind, self.location, address, _selection(self.options))
 
+    def named_files(self) -> list[tuple[str, str]]:
+        """Returns the location and address of a list, or of each that a pattern stands for."""
+        address = self.options.get("address", "")
+        if self.kind == "lists":
+            found = walking.glob(self.location, _selection(self.options), judged=False)
+            return [(entry.location, "") for entry in found if isinstance(entry, Found)]
+        if self.kind == "braces":
+            return list(map(locations.resolve, _expanded(address or self.location)))
+        return [(self.location, address)]
+
 
 def _selection(options: Mapping[str, Any]) -> Selection:
     return Selection(options.get("column") or "", tuple(options.get("exclude") or ()))

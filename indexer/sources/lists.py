@@ -9,6 +9,7 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import IO, Any, NamedTuple, cast
 from urllib.parse import urljoin
 
@@ -30,6 +31,25 @@ class _Row(NamedTuple):
     """Where it is in its list, such as `line=7`."""
     name: str | ImageError
     key: str = ""
+
+
+class NamedRow(NamedTuple):
+    number: int
+    """Of its last line, from 1, or of a Parquet file's row, from 0."""
+    location: str
+    secret: str
+    """Its URL as it is written, if that has secrets."""
+
+
+def is_json_lines(location: str) -> bool:
+    return _plain(location).endswith(_JSON_LINES)
+
+
+def named_rows(location: str, address: str, column: str) -> Iterator[NamedRow]:
+    """Yields what each row of a list names, without looking at those files."""
+    for row in _rows(location, address or location, column):
+        named, secret, _ = _resolved(row, location, address)
+        yield NamedRow(int(row.place.partition("=")[2]), named, secret and str(row.name))
 
 
 def is_list_name(location: str) -> bool:
@@ -121,12 +141,18 @@ def _rows(location: str, address: str, column: str) -> Iterator[_Row]:
     if locations.archive_kind(location) == "parquet":
         yield from _parquet_rows(location, address, column)
         return
-    with locations.open_file(address) as source:
+    with open_lines(location, address) as lines:
+        yield from (_json_rows if is_json_lines(location) else _text_rows)(location, lines, column)
+
+
+@contextmanager
+def open_lines(location: str, address: str) -> Iterator[Iterator[str]]:
+    """Gives the lines of a list that is text, with their line ends."""
+    with locations.open_file(address or location) as source:
         is_packed = locations.file_name(location).lower().endswith(".gz")
         binary = cast(IO[bytes], gzip.open(source)) if is_packed else source  # noqa: SIM115
         with io.TextIOWrapper(binary, "utf-8-sig", "surrogateescape", newline="") as file:
-            reader = _json_rows if _plain(location).endswith(_JSON_LINES) else _text_rows
-            yield from reader(location, _lines(location, file), column)
+            yield _lines(location, file)
 
 
 def _lines(location: str, file: IO[str]) -> Iterator[str]:

@@ -65,7 +65,7 @@ class ParquetRows:
         self.schema: pa.Schema = self._file.schema_arrow
         self.row_groups: int = self._file.num_row_groups
         self._groups = [self._file.metadata.row_group(group) for group in range(self.row_groups)]
-        self._starts = [0, *itertools.accumulate(group.num_rows for group in self._groups)]
+        self.starts = [0, *itertools.accumulate(group.num_rows for group in self._groups)]
         flat = [field.name for field in self.schema if not pa.types.is_nested(field.type)]
         self._key = choose(flat, KEY_COLUMNS)
         self._cursors: dict[str, tuple[range, Iterator[Cell]]] = {}
@@ -115,7 +115,7 @@ class ParquetRows:
         self, group: int, columns: list[str] | None = None
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
         """Yields a row group in batches of about 2 MB, each with the number of its first row."""
-        row, metadata = self._starts[group], self._groups[group]
+        row, metadata = self.starts[group], self._groups[group]
         check_expansion(metadata.total_byte_size, self._size)
         rows = _BATCH_BYTES * metadata.num_rows // max(1, metadata.total_byte_size)
         with _parsing():
@@ -132,7 +132,7 @@ class ParquetRows:
             yield from self._cells(column, group)
 
     def _cells(self, column: str, group: int) -> Iterator[Cell]:
-        row, columns = self._starts[group], list(dict.fromkeys([column, self._key or column]))
+        row, columns = self.starts[group], list(dict.fromkeys([column, self._key or column]))
         try:
             for _, batch in self.batches(group, columns):
                 keys = batch[self._key].to_pylist() if self._key else [None] * len(batch)
@@ -141,23 +141,23 @@ class ParquetRows:
                     yield Cell(row, text, value)
                     row += 1
         except (ImageError, UnicodeDecodeError) as error:
-            last = self._starts[group + 1] - 1
+            last = self.starts[group + 1] - 1
             yield Cell(row, "", ImageError(f"rows {row} to {last} cannot be read: {error}"))
 
     def cell(self, column: str, row: int) -> Cell:
         """Returns one cell. Cells that are asked for in order cost one pass in all."""
-        if not 0 <= row < self._starts[-1]:
-            raise ImageError(f"there is no row {row}: the file has {self._starts[-1]}")
+        if not 0 <= row < self.starts[-1]:
+            raise ImageError(f"there is no row {row}: the file has {self.starts[-1]}")
         with self._lock:
             ahead, cells = self._cursors.pop(column, (range(0), iter(())))
-            group = bisect.bisect_right(self._starts, row) - 1
+            group = bisect.bisect_right(self.starts, row) - 1
             if row not in ahead:
                 cells = self._cells(self._named(column), group)
             for cell in cells:
                 if isinstance(cell.value, ImageError):
                     raise cell.value
                 if cell.row == row:
-                    self._cursors[column] = range(row + 1, self._starts[group + 1]), cells
+                    self._cursors[column] = range(row + 1, self.starts[group + 1]), cells
                     return cell
         raise ImageError(f"the Parquet file is damaged: row {row} is missing")
 

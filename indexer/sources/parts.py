@@ -89,11 +89,14 @@ def from_uri(name: str | os.PathLike[str]) -> Part:
 
 
 def sample_key(location: str, member: str) -> str | None:
-    """Returns WebDataset's key: a tar member's name up to the first dot of its last part."""
-    if not member or archive_kind(location) != "tar":
-        return None
-    folder, name = posixpath.split(member)
-    return posixpath.join(folder, name.partition(".")[0])
+    """Returns the key of a tar file's member, and None for anything else."""
+    return member_key(member) if member and archive_kind(location) == "tar" else None
+
+
+def member_key(member: str) -> str:
+    """Returns WebDataset's key: a member's name up to the first dot of its last part."""
+    dot = member.find(".", member.rfind("/") + 1)
+    return member if dot < 0 else member[:dot]
 
 
 def key_of(name: str, member: str, location: str) -> str:
@@ -251,7 +254,7 @@ def _object(part: Part) -> bytes:
         return bytes(system.cat_file(address))
 
 
-def _check_stamp(file: Part) -> None:
+def check_stamp(file: Part) -> None:
     """An offset means nothing in another version of the archive."""
     if locations.stamp(file.location) != selection.unmarked(file.stamp):
         raise OSError("the archive has changed since it was listed: index it again")
@@ -264,7 +267,7 @@ def _whole(part: Part) -> Part:
 @cachetools.cached(cachetools.LRUCache(4), lock=threading.Lock())
 def _reader(file: Part) -> "archives.Tar | archives.Zip | ParquetRows":
     """Kept open, since a directory, a footer or a place in a compressed stream is dear to get."""
-    _check_stamp(file)
+    check_stamp(file)
     source = locations.open_file(file.address or file.location)
     reader: archives.Tar | archives.Zip | ParquetRows
     try:
@@ -286,7 +289,7 @@ def _member(part: Part) -> bytes:
     is_local = locations.to_path(part.location) is not None
     in_store = not is_local and archive_kind(part.location) == "tar" and not is_sequential(part)
     if is_local or in_store:
-        _check_stamp(part)
+        check_stamp(part)
     if in_store:
         with locations.store(part.location) as system:
             end = part.offset + part.size

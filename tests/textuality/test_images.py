@@ -1,4 +1,5 @@
 import io
+import tarfile
 
 import numpy as np
 import pytest
@@ -38,6 +39,13 @@ def test_a_batch_keeps_its_order_and_its_errors(workers):
     assert [type(junk), str(missing)] == [textuality.ImageError, "no such file"]
     assert next(textuality.detect_many(images, workers=workers)) == textuality.detect(images[0])
     assert next(textuality.read_many(images, workers=workers)).lines[0].text == "WE SAW YOU"
+
+
+def test_a_member_s_uri_is_an_image(tmp_path):
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as shard:
+        shard.add(SAMPLES / "meme.jpg", "meme.jpg")
+    uri = f"tar://meme.jpg::{tmp_path}/a.tar.gz"
+    assert textuality.detect(uri) == textuality.detect(SAMPLES / "meme.jpg").at(uri, 1)
 
 
 def test_tensors_have_their_channels_first():

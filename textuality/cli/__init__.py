@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from detector.common.errors import TextualityError, cause
-from textuality.cli import detecting, indexing, searching, serving, spotting, training
+from textuality.cli import detecting, exporting, indexing, searching, serving, spotting, training
 
 app = typer.Typer(
     help="Find the images that show text, outline their lines, and find words in them.",
@@ -23,6 +23,7 @@ for command in (
     serving.serve,
     indexing.index,
     searching.search,
+    exporting.export,
     detecting.detect,
     spotting.spot,
     indexing.status,

@@ -1,0 +1,1 @@
+"""Export: the samples that a query chose, written in the shape that they came in."""
