@@ -32,6 +32,8 @@ class Hit(TypedDict):
     time: NotRequired[float]
     """Seconds into a video or an animation."""
     canvas: NotRequired[str]
+    canvas_box: NotRequired[list[int]]
+    """The x, y, width and height that the image covers on its IIIF canvas."""
     term: NotRequired[str]
     """The keyword that it is a hit for."""
     near: NotRequired[bool]
@@ -81,5 +83,5 @@ def hits_by_id(connection: sql.Connection, snapshot: Snapshot, ids: list[int]) -
         if time is not None:
             hit["time"] = time
         if canvas:
-            hit["canvas"] = canvas
+            hit.update(parts.canvas_fields(canvas))  # type: ignore[typeddict-item]
     return hits

@@ -72,11 +72,20 @@ def _regions(hit: Row) -> Iterator[tuple[Sequence[int], str | None]]:
         yield (0, 0, hit["width"], hit["height"]), None
 
 
+def _on_canvas(box: Sequence[int], hit: Row) -> Sequence[int]:
+    """Returns a box of the image's pixels in the coordinates of its canvas."""
+    x, y, width, height = hit["canvas_box"]
+    across, down = width / hit["width"], height / hit["height"]
+    return bounds([(x + box[i] * across, y + box[i + 1] * down) for i in (0, 2)])
+
+
 def annotations(hits: Iterable[Row], target: Callable[[Row], str]) -> Iterator[dict[str, Any]]:
     """Yields one for each box or line, as a comment: Mirador hides mere highlights by default."""
     for hit in hits:
         canvas = target(hit)
-        for (left, top, right, bottom), text in _regions(hit):
+        for box, text in _regions(hit):
+            is_own = canvas == hit.get("canvas") and hit.get("canvas_box")
+            left, top, right, bottom = _on_canvas(box, hit) if is_own else box
             region = f"{left},{top},{right - left},{bottom - top}"
             value = text or f"Score {hit.get('score', 1):.2f}"
             yield {

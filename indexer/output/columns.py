@@ -35,7 +35,7 @@ def hit(query: Query) -> Columns:
         columns |= {"lines": [_READ_LINE | {"matches": [_SPAN | {"near": bool}]}], "near": bool}
     if query.with_lines:
         columns = columns | {"lines": columns.get("lines", [_READ_LINE]), "error": str}
-    columns |= {"pages": int, "taken": str, "time": float, "canvas": str}
+    columns |= {"pages": int, "taken": str, "time": float, "canvas": str, "canvas_box": [int]}
     if query.keywords:
         columns["term"] = str
     return columns | ({"copies": [int]} if query.fold_copies else {})

@@ -13,7 +13,7 @@ from indexer.output.columns import Columns
 Row = Mapping[str, Any]
 _FORMULA_STARTS = (*"=+-@\t\r\n", *"\uff1d\uff0b\uff0d\uff20")
 _MEASURED_ROWS = 200
-_NOT_IN_TABLES = {"width", "height", "key", "canvas", "pages", "matched"}
+_NOT_IN_TABLES = {"width", "height", "key", "canvas", "canvas_box", "pages", "matched"}
 _NOT_IN_TABLES |= {"lines", "unread", "script", "confidence", "outline", "words"}
 _ONLY_IF_FILLED = {"taken", "time", "near", "copies"}
 _SNIPPET_LINES, _SNIPPET_MARGIN = 3, 40

@@ -1,6 +1,7 @@
 """The members of zip and tar archives: all of them from front to back, or one by its offset."""
 
 import functools
+import itertools
 import lzma
 import struct
 import tarfile
@@ -16,6 +17,7 @@ from detector.common.errors import ImageError, TextualityError, cause
 from detector.decoding.formats import HEAD_BYTES, check_bytes
 from indexer.sources import locations
 from indexer.sources.compression import Expanded, check_expansion, compression_of, size_of
+from indexer.sources.spool import LARGEST_IN_MEMORY, Spool, held
 
 if TYPE_CHECKING:
     from indexer.sources.parts import Part
@@ -69,6 +71,16 @@ class Member:
         check_bytes(self.size)
         with unpacking():
             return self._head + self._read(self.size - len(self._head), len(self._head))
+
+    def held(self) -> bytes | Spool:
+        """Returns its bytes or, if it is large, a temporary file with them."""
+        if self.size <= LARGEST_IN_MEMORY or isinstance(self.info, zipfile.ZipInfo):
+            return held(self.read())
+        check_bytes(self.size)
+        starts = range(len(self._head), self.size, LARGEST_IN_MEMORY)
+        blocks = (self._read(min(LARGEST_IN_MEMORY, self.size - at), at) for at in starts)
+        with unpacking():
+            return Spool(itertools.chain([self._head], blocks))
 
 
 class Tar:

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from detector.common.errors import ImageError, cause
-from detector.decoding.formats import HEAD_BYTES
+from detector.decoding.formats import HEAD_BYTES, is_image_name
 from indexer.sources import locations, parts, selection
 from indexer.sources.parts import Part
 from indexer.sources.selection import NOT_AN_IMAGE, Selection
@@ -52,7 +52,7 @@ def found(location: str, stamp: str, chosen: Selection, *, unsure: bool = False)
     if kind := locations.archive_kind(location):
         unsure = unsure and kind == "parquet"
         return Found(location, chosen.stamped(stamp), selection=chosen, unsure=unsure)
-    return Found(location, stamp, unsure=unsure and selection.by_name(location) is None)
+    return Found(location, stamp, unsure=unsure and not is_image_name(location))
 
 
 def local(path: str, chosen: Selection, *, unsure: bool = False) -> Entry:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from detector.common.errors import ImageError
-from indexer.sources import locations, parts, spool
+from indexer.sources import archives, locations, parts, spool
 from indexer.sources.parts import Part
 from indexer.sources.spool import Spool
 
@@ -134,7 +134,8 @@ class Fetcher:
         part, download, _ = ticket
         if download:
             try:
-                part = part._replace(data=(data := download.result()))
+                with archives.unpacking():
+                    part = part._replace(data=(data := download.result()))
             except (OSError, ImageError) as error:
                 return part._replace(data=error)
             self._count += 1

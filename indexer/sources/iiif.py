@@ -16,6 +16,7 @@ MAX_MANIFEST_BYTES = 2**28
 _NAME = re.compile(r"manifest|collection|.*\.json(ld)?", re.IGNORECASE)
 _IMAGE_SERVICE = re.compile(r"ImageService(\d)|iiif\.io/api/image/(\d)|image-api/(1)")
 _WHOLE_IMAGE = {"1": "full/0/native.jpg", "2": "full/0/default.jpg", "3": "max/0/default.jpg"}
+_BOX = re.compile(r"xywh=(?:pixel:)?((?:\d{1,9},){3}\d{1,9})")
 _NOT_IIIF = "it is no IIIF manifest or collection"
 
 _Node = dict[str, Any]
@@ -118,23 +119,39 @@ def _images(canvas: _Node, manifest: str, chosen: Selection) -> Iterator[Entry]:
     painted = _nodes(canvas, "images") + [
         annotation for page in _nodes(canvas, "items") for annotation in _nodes(page, "items")
     ]
-    ahead = [body for annotation in painted for body in _nodes(annotation, "body", "resource")]
-    if not ahead:
+    bodies = [(body, annotation) for annotation in painted for body in _bodies(annotation)]
+    if not bodies:
         yield Skipped(_shown(manifest, canvas), "the canvas has no image")
-    ahead.reverse()
-    while ahead:
-        # A choice stands for all its images, and a cropped resource for the whole of its own.
-        if inner := _nodes(body := ahead.pop(), "items", "default", "item", "source", "full"):
-            ahead += [node for node in reversed(inner) if node != {"id": "rdf:nil"}]
-        elif _kind(body) in ("sound", "audio", "text", "textualbody", "model", "dataset"):
+    for body, annotation in bodies:
+        if _kind(body) in ("sound", "audio", "text", "textualbody", "model", "dataset"):
             yield Skipped(_shown(manifest, body))
         elif (place := _on_web(_largest(body))) is None:
             yield _nameless(manifest, canvas, "an image")
         elif reason := chosen.exclusion(place[0]):
             yield Skipped(place[0], reason)
+        elif isinstance(entry := entries.named(*place, chosen), Found):
+            name = parts.storable_key(public(_id(canvas)))
+            yield entry._replace(canvas=name + _covered(canvas, annotation))
         else:
-            entry, name = entries.named(*place, chosen), parts.storable_key(public(_id(canvas)))
-            yield entry._replace(canvas=name) if isinstance(entry, Found) else entry
+            yield entry
+
+
+def _bodies(annotation: _Node) -> Iterator[_Node]:
+    """A choice stands for all its images, and a cropped resource for the whole of its own."""
+    ahead = _nodes(annotation, "body", "resource")[::-1]
+    while ahead:
+        if inner := _nodes(body := ahead.pop(), "items", "default", "item", "source", "full"):
+            ahead += reversed(inner)
+        elif body != {"id": "rdf:nil"}:
+            yield body
+
+
+def _covered(canvas: _Node, annotation: _Node) -> str:
+    """Returns the fragment of the canvas that an annotation paints, or "" if it has no size."""
+    target = str(annotation.get("target") or annotation.get("on"))
+    whole = f"xywh=0,0,{canvas.get('width')},{canvas.get('height')}"
+    box = _BOX.search(target) or _BOX.search(whole)
+    return f"#xywh={box[1]}" if box and _id(canvas) else ""
 
 
 def _largest(image: _Node) -> str:

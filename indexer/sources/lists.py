@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -156,8 +157,9 @@ def open_lines(location: str, address: str) -> Iterator[Iterator[str]]:
 
 
 def _lines(location: str, file: IO[str]) -> Iterator[str]:
-    while line := file.readline(_LONGEST_LINE):
-        if "\0" in line:
+    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), "")):
+        # So looks UTF-16, or a file's lost end. A scraped caption may have a NUL of its own.
+        if line[0] == "\0" or ("\0" in line and not number):
             raise TextualityError(f"{location} is not UTF-8 text: save it as UTF-8.")
         if len(line) == _LONGEST_LINE:
             raise TextualityError(f"{location} has a line of over {_LONGEST_LINE:,} characters.")
@@ -167,7 +169,9 @@ def _lines(location: str, file: IO[str]) -> Iterator[str]:
 def _text_rows(location: str, lines: Iterator[str], column: str) -> Iterator[_Row]:
     first = next(lines, "")
     lines, plain = itertools.chain([first], lines), first.strip().strip('"')
-    is_url = locations.is_url(plain) and "\t" not in plain
+    # A URL may hold commas, but hardly after an image's suffix.
+    *cells, _ = re.split("[,;]", plain)
+    is_url = locations.is_url(plain) and "\t" not in plain and not any(map(is_image_name, cells))
     headless = is_url or (is_image_name(plain) and not set(plain) & set(",;\t"))
     if (headless and not column) or not _plain(location).endswith(_TABLES):
         for number, line in enumerate(lines, 1):

@@ -39,7 +39,8 @@ def is_web(location: str) -> bool:
 
 def of_path(path: str) -> str:
     """Returns a path's location. With bytes that are not UTF-8, that is a `file://` URL."""
-    return "file://" + quote(os.fsencode(path)) if _NOT_UTF8.search(path) else path
+    is_text = path.isascii() or not _NOT_UTF8.search(path)
+    return path if is_text else "file://" + quote(os.fsencode(path))
 
 
 def to_path(location: str) -> str | None:

@@ -3,11 +3,12 @@
 import hashlib
 import os
 import posixpath
+import re
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cachetools
 
@@ -47,7 +48,7 @@ class Part(NamedTuple):
     key: str = ""
     """What joins an image to its row in a table or a list."""
     canvas: str = ""
-    """The IIIF canvas that shows the image."""
+    """The IIIF canvas that shows the image, with the `#xywh=` that it covers there."""
     digest: bytes = b""
     """Of the file's or member's bytes, once they have been read."""
     known: bool = False
@@ -106,6 +107,13 @@ def key_of(name: str, member: str, location: str) -> str:
     return sample_key(location, member) or ""
 
 
+def canvas_fields(canvas: str) -> dict[str, Any]:
+    """Returns those of a hit's `canvas` and `canvas_box` that a part's `canvas` gives."""
+    if found := re.fullmatch(r"(.*)#xywh=((?:\d+,){3}\d+)", canvas, re.DOTALL):
+        return {"canvas": found[1], "canvas_box": [*map(int, found[2].split(","))]}
+    return {"canvas": canvas} if canvas else {}
+
+
 def storable_key(key: object) -> str:
     """Returns a table's key as text that any database can store."""
     text = "" if key is None else str(key)[:_LONGEST_KEY]
@@ -152,7 +160,7 @@ def _members(file: Part, inner: Part, load: bool) -> Iterator[Part | SkippedMemb
             if reason := _member_reason(member, chosen):
                 yield member.name[:600].replace("\0", "?"), reason
                 continue
-            data = spool.held(member.read()) if load else None
+            data = member.held() if load else None
         except ImageError as error:
             # A tar file cannot be read on after damage, and a zip file can.
             if archive_kind(file.location) == "tar" and not isinstance(error, TooLargeError):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from detector.common.errors import ImageError, cause
+from detector.decoding.formats import is_image_name, missing_decoder
 from indexer.sources import entries, locations, selection
 from indexer.sources.entries import Entry, Found, Skipped, Unreadable
 from indexer.sources.selection import Selection
@@ -77,10 +78,10 @@ class _Walk:
             return
         if reason:
             yield Skipped(locations.of_path(path), reason)
-        elif self._judged:
-            yield entries.local(path, self._chosen, unsure=True)
-        else:
+        elif not self._judged:
             yield Found(locations.of_path(path), "")
+        else:
+            yield _plain_image(child) or entries.local(path, self._chosen, unsure=True)
 
     def _enters(self, link: str) -> bool:
         """A link is followed unless it leads into or above what is being walked."""
@@ -89,6 +90,16 @@ class _Walk:
             return False
         self._roots.append(target)
         return True
+
+
+def _plain_image(child: os.DirEntry[str]) -> Found | None:
+    """Returns the entry of the usual file by a shorter way than `entries.local`, or else None."""
+    try:
+        if is_image_name(child.name) and not missing_decoder(child.name) and child.is_file():
+            return Found(locations.of_path(child.path), locations.local_stamp(child.stat()))
+    except OSError:
+        pass
+    return None
 
 
 def _is_folder(child: os.DirEntry[str]) -> bool:

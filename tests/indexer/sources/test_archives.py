@@ -12,7 +12,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.sources import compression, parts, spool
+from indexer.sources import compression, parts
+from indexer.sources.spool import LARGEST_IN_MEMORY
+from tests.detector.test_decoding_video import video
 from tests.helpers import rows, sign, stems
 from tests.indexer.sources.making import (
     CAT,
@@ -97,15 +99,25 @@ def test_every_member_is_accounted_for(index, tmp_path, packing):
     assert names(index) == ["a.jpg", "a.jpg;2", "draft.png"]
 
 
-def test_a_large_document_in_a_compressed_shard(index, tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "LARGEST_IN_MEMORY", 1000)
+@pytest.mark.parametrize("share_disks", [True, False])
+def test_a_large_document_in_a_compressed_shard(index, tmp_path, monkeypatch, workers, share_disks):
+    monkeypatch.setattr(workers, "share_disks", share_disks)
     monkeypatch.setattr("tempfile.tempdir", str(write(tmp_path / "tmp", {"other": ""})))
     pages = [sign("Chapter" * (number == 19), (200, 120)) for number in range(1, 21)]
     pages[0].save(book := io.BytesIO(), "TIFF", save_all=True, append_images=pages[1:])
-    path = shard(tmp_path / "0.tgz", {"book.tif": book.getvalue(), "cat.jpg": CAT}, "gz")
+    assert book.tell() > LARGEST_IN_MEMORY
+    path = shard(tmp_path / "0.tgz", {"book": book.getvalue(), "cat.jpg": CAT}, "gz")
     assert index.add(path, read=True).indexed == 21
     assert [hit["page"] for hit in index.search(text="Chapter")] == [19]
     assert not list((tmp_path / "tmp").glob("textuality-*"))
+
+
+def test_the_frames_of_a_video_have_their_time(index, tmp_path):
+    slides = [sign(text, (320, 176)) for text in ("", "Harbour Street")]
+    clip = video([(10 * second, slides[second >= 130]) for second in range(135)])
+    shard(write(tmp_path / "clips", {"bare": clip}) / "0.tgz", {"a.mp4": clip + bytes(8)}, "gz")
+    assert index.add(tmp_path / "clips").indexed == 4
+    assert [hit["time"] for hit in index.search(textuality=0.5)] == [130, 130]
 
 
 def test_an_archive_that_expands_too_far_is_refused(index, tmp_path):
@@ -153,7 +165,7 @@ def test_hugging_face_parquet(index, tmp_path):
     assert (names(index), list(errors(index))) == (["image/0", "image/2"], ["image/1", "image/3"])
     assert reasons(index) == {"image/4": "the row has no image"}
     [hit] = index.search(text="SAW YOU")
-    assert parts.from_uri(hit["uri"]).key == "2"
+    assert hit["key"] == parts.from_uri(hit["uri"]).key == "2"
     assert index.add().unchanged == 1
 
 

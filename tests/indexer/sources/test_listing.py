@@ -108,6 +108,7 @@ def test_globs(tmp_path):
             "\ufeffOur photos;\r\n;\r\nCaption; Path \r\na, b;cat.jpg\r\n;\r\nc;meme.jpg\r\n",
         ),
         ("list.csv", 'caption,url\n"12 nails,cat.jpg\nplain,meme.jpg\n'),
+        ("list.csv", "url,caption\ncat.jpg,a\0\nmeme.jpg,b\n"),
         ("list.jsonl", '{"image": {"path": "cat.jpg"}}\n\n{"file_name": "meme.jpg"}\n'),
         ("list.tsv", "URL\tcaption\ncat.jpg\tone\nmeme.jpg\ttwo\n"),
     ],
@@ -118,7 +119,12 @@ def test_lists_as_people_save_them(tmp_path, name, text):
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"), [(b"a,b\n1,2\n", "no header"), ("path\ncat.jpg".encode("utf-16"), "UTF-8")]
+    ("data", "cause"),
+    [
+        (b"a,b\n1,2\n", "no header"),
+        (b"http://127.0.0.1/a.jpg,a cat\n", "no header"),
+        ("path\ncat.jpg".encode("utf-16"), "UTF-8"),
+    ],
 )
 def test_a_list_that_cannot_be_read_says_why(tmp_path, data, cause):
     (tmp_path / "list.csv").write_bytes(data)

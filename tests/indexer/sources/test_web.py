@@ -9,6 +9,7 @@ import time
 import pytest
 
 from benchmarks.common import serving
+from indexer.output.annotations import annotations, target_by
 from indexer.sources import web
 from tests.helpers import cli, free_port, sign
 from tests.indexer.sources.making import (
@@ -197,7 +198,12 @@ def manifest_2(site):
     service = {"@id": f"{site.origin}/two", "profile": "http://iiif.io/api/image/2/level1.json"}
     image = {"@id": f"{site.origin}/thumbnail.jpg", "@type": "dctypes:Image", "service": service}
     canvases = [
-        {"@id": f"{site.origin}/canvas/1", "@type": "sc:Canvas", "images": [{"resource": image}]},
+        {
+            "@id": f"{site.origin}/canvas/1",
+            "images": [{"resource": image}],
+            "width": 90,
+            "height": 70,
+        },
         {"@id": f"{site.origin}/canvas/blank", "@type": "sc:Canvas", "images": []},
     ]
     site.add("/two/full/full/0/default.jpg", MEME)
@@ -211,7 +217,12 @@ def manifest_3(site):
         {"type": "Choice", "items": [served, plain]},
         {"id": "file:///a.jpg", "type": "Image"},
     ]
-    pages = [{"type": "AnnotationPage", "items": [{"body": body} for body in bodies]}]
+    pages = [
+        {
+            "type": "AnnotationPage",
+            "items": [{"body": body, "target": "c#xywh=10,20,30,40"} for body in bodies],
+        }
+    ]
     site.add("/3/full/max/0/default.jpg", CAT)
     canvas = {"id": f"{site.origin}/canvas/3", "type": "Canvas", "items": pages}
     return {"type": "Manifest", "items": [canvas]}
@@ -226,14 +237,18 @@ def test_iiif_collections(index, site):
     items = [publish("/inner", inner), publish("/m3", manifest_3(site))]
     top = publish("/top", {"type": "Collection", "items": [{"id": item} for item in items]})
     expected = [
-        ("/two/full/full/0/default.jpg", "/canvas/1"),
-        ("/3/full/max/0/default.jpg", "/canvas/3"),
-        ("/uv.png", "/canvas/3"),
+        ("/two/full/full/0/default.jpg", "/canvas/1#xywh=0,0,90,70"),
+        ("/3/full/max/0/default.jpg", "/canvas/3#xywh=10,20,30,40"),
+        ("/uv.png", "/canvas/3#xywh=10,20,30,40"),
     ]
     pairs = [(entry.location, entry.canvas) for entry in found(top) if not entry.data]
     assert pairs == [(site.origin + image, site.origin + canvas) for image, canvas in expected]
     assert (index.add(top).indexed, reasons(index)) == (3, {"blank": "the canvas has no image"})
     assert "other than an http(s) URL" in errors(index)["3"]
+    hits = sorted(index.search(), key=lambda hit: hit["uri"])
+    assert hits[1]["canvas"] == site.origin + "/canvas/1"
+    targets = [note["target"] for note in annotations(hits, target_by(None))]
+    assert targets == [site.origin + canvas for _, canvas in sorted(expected)]
     del site.pages["/m3"]
     assert (index.add().incomplete, len(index)) == (True, 3)
 
