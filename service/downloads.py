@@ -15,7 +15,6 @@ from indexer.output.formats import Format
 from indexer.output.writing import write_rows
 
 _CHUNK_BYTES = 2**20
-_SUFFIXES = {"annotations": "json", "paths": "txt", "paths0": "txt", "table": "txt", "text": "txt"}
 _MEDIA_TYPES = {
     ".csv": "text/csv",
     ".html": "text/html",
@@ -58,5 +57,4 @@ def rows_download(
     stem: str, rows: Iterable[Row], columns: Columns, kind: Format, canvas: str | None = None
 ) -> Response:
     """Returns rows in a format of the command line, as a file named by `stem` and the format."""
-    name = f"{stem}.{_SUFFIXES.get(kind, kind)}"
-    return download(name, lambda path: write_rows(rows, columns, kind, path, canvas))
+    return download(stem + kind.suffix, lambda path: write_rows(rows, columns, kind, path, canvas))

@@ -11,7 +11,6 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from pydantic import BaseModel, Field
 
 from detector.common.errors import NotReadyError, TextualityError
-from detector.common.urls import redacted
 from indexer.catalog.schema import head
 from indexer.output.formats import Format
 from indexer.pending import Omission, pending_files
@@ -40,10 +39,8 @@ def index_status(context: Shared) -> ServiceStatus:
     # The job first: once it shows as done, the counts are final.
     job = context.job.status() if context.job else None
     with context.store.reading() as (connection, snapshot):
-        account = status(connection, snapshot, context.store.models, context.stages)
-        account["sources"] = [redacted(source) for source in account["sources"]]
         return ServiceStatus(
-            **account,
+            **status(connection, snapshot, context.store.models, context.stages),
             indexing=bool(job and job.step not in ("done", "watching")),
             job=job,
             identity=connection.execute(sql.select(head.c.identity)).scalar_one(),

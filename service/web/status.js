@@ -1,56 +1,42 @@
-// The histogram, the indexing job's progress, and the failures.
+// Asks the service for its status again and again, and tells those who watch.
 
-import { byId, element, request, view } from "./common.js";
-import { showGrid } from "./grid.js";
-import { allowSpotting } from "./viewer.js";
+import { complain, request } from "./api.js";
+import { byId } from "./dom.js";
+import { startAfresh } from "./view.js";
 
-let last = null;
+const BUSY_MS = 1000;
+const IDLE_MS = 4000;
 
-export function showMinimum(minimum = view().textuality ?? 0) {
-  byId("slider").value = minimum;
-  byId("slider-value").value = Number(minimum).toFixed(2);
-  const counts = last?.histogram ?? [];
-  const most = Math.max(1, ...counts);
-  const bars = counts.map((count, place) => {
-    const bar = element("div", place / counts.length < minimum - 1e-9 ? { class: "below" } : {});
-    bar.style.height = `${100 * Math.sqrt(count / most)}%`;
-    return bar;
-  });
-  byId("histogram").replaceChildren(...bars);
-}
+/** @type {((now: Status) => void)[]} */
+const watchers = [];
+/** @type {Status | undefined} */
+let latest;
+let timer = 0;
 
-function showJob({ indexing, job }) {
-  const [text, bar] = byId("job").children;
-  byId("job").hidden = !indexing && !job?.error;
-  bar.hidden = !indexing;
-  if (!job) return;
-  const total = job.total ? ` of ${job.total.toLocaleString()}` : "";
-  text.textContent = job.error ? `Indexing stopped: ${job.error}` : `${job.step}: ${job.done.toLocaleString()}${total}`;
-  if (job.total) Object.assign(bar, { max: job.total, value: job.done });
-}
+/** @param {(now: Status) => void} watcher */
+export const watchStatus = (watcher) => watchers.push(watcher);
 
-async function showFailures({ failed, job }) {
-  const [title, list] = byId("failures").children;
-  const warnings = job?.warnings ?? [];
-  const rows = failed ? await request("failures") : [];
-  title.textContent = `${failed.toLocaleString()} failed${warnings.length ? `, ${warnings.length} warnings` : ""}`;
-  const texts = [...warnings, ...rows.map(({ uri, error }) => `${uri}: ${error}`)];
-  list.replaceChildren(...texts.map((text) => element("li", {}, text)));
-  byId("failures").hidden = !texts.length;
-}
+/** @type {Promise<Status>} */
+export const firstStatus = new Promise(watchStatus);
 
-export async function watchStatus() {
+/** @param {string} stage */
+export const hasStage = (stage) => latest?.stages.includes(stage) ?? false;
+
+export async function askStatus() {
   try {
-    const [before, now] = [last, await request("status")];
-    last = now;
-    byId("spot-word").hidden = !now.stages.includes("spot");
-    allowSpotting();
-    showJob(now);
-    if (before?.images !== now.images) showMinimum();
-    if (before && (before.images !== now.images || before.indexing !== now.indexing)) showGrid({ refresh: true });
-    if (before?.failed !== now.failed || before?.indexing !== now.indexing) await showFailures(now);
+    /** @type {Status} */
+    const now = await request("status");
+    // In another index, the same ids and addresses stand for other images.
+    if (latest && latest.identity !== now.identity) return startAfresh();
+    latest = now;
+    byId("offline").replaceChildren();
+    for (const watcher of watchers) watcher(now);
   } catch (error) {
-    byId("problem").textContent = error.message;
+    complain(byId("offline"), error, askStatus);
   }
-  setTimeout(watchStatus, last?.indexing ? 1000 : 10000);
+  clearTimeout(timer);
+  if (!document.hidden)
+    timer = setTimeout(askStatus, latest?.indexing || latest?.job?.retry_in ? BUSY_MS : IDLE_MS);
 }
+
+document.addEventListener("visibilitychange", () => document.hidden || askStatus());

@@ -1,11 +1,14 @@
 """Every file is accounted for over HTTP, and no answer gives a secret away."""
 
 import csv
+import functools
 import io
 import shutil
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-from benchmarks.common import serving
-from tests.helpers import copy_samples, stems
+from benchmarks.common import eventually, serving
+from tests.helpers import SAMPLES, copy_samples, stems
 from textuality import Index
 
 
@@ -24,6 +27,36 @@ def test_lists_come_in_pages_or_whole(service):
     assert all(row["reason"] for row in skipped)
     assert service.get("/pending").json() == []
     assert service.get("/pending?format=csv").text == "uri,reason\r\n"
+
+
+class QuietFiles(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+def test_no_answer_has_the_password_or_signature_of_a_source(tmp_path):
+    handler = functools.partial(QuietFiles, directory=SAMPLES)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
+        threading.Thread(target=files.serve_forever).start()
+        site = f"http://me:hunter2@127.0.0.1:{files.server_port}"
+        urls = [f"{site}/{name}.jpg?X-Amz-Signature=hunter2" for name in ("meme", "lost", "cat")]
+        (listed := tmp_path / "urls.txt").write_text("\n".join(urls[:2]))
+        options = listed, urls[2], "--workers", 1, "--index", tmp_path / "index"
+        try:
+            with serving(tmp_path / "log", *options) as client:
+                eventually(lambda: not client.get("/status").json()["indexing"])
+                hits = client.get("/search").json()["hits"]
+                assert stems(hits) == ["meme", "cat"]
+                assert stems(client.get("/failures").json()) == ["lost"]
+                assert client.get("/status").json()["job"]["retry_in"] is None
+                image = f"/images/{hits[0]['id']}"
+                paths = "/status", "/search", "/failures?format=csv", "/skipped", "/pending"
+                for path in (*paths, image, f"{image}/lines", f"{image}/file"):
+                    answer = client.get(path)
+                    assert "hunter2" not in f"{answer.text}{answer.headers.raw}", path
+        finally:
+            files.shutdown()
+    assert "hunter2" not in (tmp_path / "log").read_text()
 
 
 def test_an_index_that_is_replaced_while_served(tmp_path, quick_jobs):
