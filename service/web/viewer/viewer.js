@@ -245,7 +245,7 @@ export async function showViewer() {
     const lines = () => loadLines(hit, linesOf(hit), signal);
     await Promise.all([
       // A neighbour's fault is reported when it is opened.
-      drawn.then(() => signal.aborted || lookAhead().catch(() => null)),
+      drawn.then(() => (signal.aborted ? null : lookAhead().catch(() => null))),
       stayed.then(() => Promise.all([prepareDetail(hit, signal), stored || lines()])),
       stored && lines(),
       showPages(hit, signal),
