@@ -13,6 +13,7 @@ from indexer.text.scripts import SCRIPTS
 
 MAX_QUERY_LENGTH, MAX_REGEX_LENGTH = 200, 500
 MAX_KEYWORDS, MAX_KEYWORD_BYTES = 10_000, 2**22
+VERIFIED, MAX_VERIFIED = 40, 1000
 _PART_OF_DATE = re.compile(r"[0-9]{4}(-[0-9]{2})?")
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\ud800-\udfff]")
 
@@ -29,6 +30,7 @@ class QueryOptions(TypedDict, total=False):
     max_text_area: float
     words: int | None
     like: int | None
+    verify: int
     folder: str | os.PathLike[str] | None
     exact: bool
     regex: str | None
@@ -65,6 +67,8 @@ class Query:
     fold_copies: bool = False
     with_lines: bool = False
     order: Order = "most"
+    verify: int = VERIFIED
+    """How many images `like` looks at again, where it has no read text to go by."""
 
     @classmethod
     def of(cls, text: str | None = None, **options: Unpack[QueryOptions]) -> Self:
@@ -93,6 +97,8 @@ class Query:
             raise TextualityError("Limit and offset cannot be negative, and words is at least 1.")
         if "\0" in (self.folder or ""):
             raise TextualityError("A folder's name cannot hold a NUL character.")
+        if not 0 <= self.verify <= MAX_VERIFIED:
+            raise TextualityError(f"From 0 to {MAX_VERIFIED:,} images can be verified.")
         if self.script not in (None, *SCRIPTS):
             raise TextualityError(f"The script is one of {', '.join(SCRIPTS)}.")
         if self.regex is not None and not 0 < len(self.regex) <= MAX_REGEX_LENGTH:

@@ -1,27 +1,32 @@
 """A query's answer: a ranking of the segments or of the text, joined with the catalog's rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import sqlalchemy as sql
 
 from detector.common.arrays import Array
 from detector.common.errors import NotReadyError
+from indexer import like
 from indexer.catalog import schema
 from indexer.filters import Narrowing, place_filters
 from indexer.hits import MAX_ID, Hit, hits_by_id
 from indexer.pending import pending
 from indexer.query import Query, QueryOptions
 from indexer.segments import ranking
-from indexer.segments.ranking import Ranking
+from indexer.segments.ranking import Bonus, Ranking
 from indexer.segments.snapshot import Snapshot
 from indexer.text import search as text_search
 from indexer.text.patterns import PART
 from indexer.text.reader import text_index
 from indexer.text.spans import mark
 from indexer.text.stored import OUTLINED, READ, page_text, reading_errors, stored_lines
+
+if TYPE_CHECKING:
+    from indexer.job.workers import Workers
 
 __all__ = ["MAX_ID", "Hit", "Query", "QueryOptions", "answer", "hits_by_id", "place_filters"]
 _HITS_AT_ONCE, _HITS_WITH_LINES_AT_ONCE = 2000, 500
@@ -48,7 +53,14 @@ class Tally(NamedTuple):
 class Answer:
     """The hits come from the catalog as they are taken, so the connection must stay open."""
 
-    def __init__(self, connection: sql.Connection, snapshot: Snapshot, query: Query) -> None:
+    def __init__(
+        self,
+        connection: sql.Connection,
+        snapshot: Snapshot,
+        query: Query,
+        workers: "Workers | None" = None,
+    ) -> None:
+        """`like` decodes images in the `workers` or, without any, in this process."""
         self.connection, self.snapshot, self.query = connection, snapshot, query
         self.stage = self._stage()
         """The stage whose results the answer rests on, if any."""
@@ -56,7 +68,8 @@ class Answer:
         if query.is_for_text:
             self._listings = self._text_listings()
         else:
-            self._listings = [_Listing(*_ranked(snapshot, query, self._narrowing))]
+            ranked = _ranked(snapshot, query, self._narrowing, self._bonus(workers))
+            self._listings = [_Listing(*ranked)]
         self.total = sum(listing.total for listing in self._listings)
         """The hits on all pages."""
         self.count = sum(len(listing.keys) for listing in self._listings)
@@ -81,6 +94,18 @@ class Answer:
                 "This index has no lines: run `textuality index --read` or `--lines`."
             )
         return OUTLINED
+
+    def _bonus(self, workers: "Workers | None") -> Bonus | None:
+        connection, snapshot, query = self.connection, self.snapshot, self.query
+        if (image := query.like) is None or not 0 < image <= MAX_ID:
+            return None
+
+        def compute() -> Bonus:
+            return like.by_read_text(connection, snapshot, image) or like.by_pixels(
+                connection, snapshot, image, query.verify, self._narrowing.for_segments(), workers
+            )
+
+        return snapshot.remembered(replace(query, limit=0, offset=0), compute)
 
     def _text_listings(self) -> list[_Listing]:
         query, allowed = self.query, self._narrowing.for_ids()
@@ -168,13 +193,15 @@ def rank(connection: sql.Connection, snapshot: Snapshot, query: Query) -> Rankin
     return _ranked(snapshot, query, Narrowing(connection, snapshot, query))
 
 
-def _ranked(snapshot: Snapshot, query: Query, narrowing: Narrowing) -> Ranking:
+def _ranked(
+    snapshot: Snapshot, query: Query, narrowing: Narrowing, bonus: Bonus | None = None
+) -> Ranking:
     page = slice(query.offset, top := query.offset + (query.limit or max(1, snapshot.size)))
     if query.words:
         total, keys = ranking.by_words(snapshot, query.words, top, narrowing.for_segments())
     elif query.like is not None:
         image = max(0, min(query.like, MAX_ID))
-        total, keys = ranking.by_likeness(snapshot, image, top, narrowing.for_segments())
+        total, keys = ranking.by_likeness(snapshot, image, top, narrowing.for_segments(), bonus)
     else:
         every = snapshot.remembered(
             ("textuality", query.max_text_area, *narrowing.key),

@@ -34,7 +34,7 @@ def write_answer(
     if kind == Format.HTML:
         from indexer.output.report import MAX_HITS, write_report
 
-        if (answer := Answer(connection, snapshot, query)).count > MAX_HITS:
+        if (answer := Answer(connection, snapshot, query, workers)).count > MAX_HITS:
             raise TextualityError(
                 f"A report holds {MAX_HITS:,} hits at most, not {answer.count:,}: set a limit."
             )
@@ -42,6 +42,6 @@ def write_answer(
             write_report(answer, file, workers)
         return answer
     check_format(kind, names := columns.hit(query), output)
-    answer = Answer(connection, snapshot, query)
+    answer = Answer(connection, snapshot, query, workers)
     write_rows(answer.hits, names, kind, output, canvas)
     return answer

@@ -26,6 +26,22 @@ class Ranking(NamedTuple):
     """The best of them, or those of one page."""
 
 
+class Bonus(NamedTuple):
+    """What some images get on top of their scores."""
+
+    ids: Array
+    """Ascending, uint32."""
+    values: Array
+
+    def add(self, ids: Array, scores: Array) -> None:
+        """Adds to the scores of some ascending ids."""
+        own = slice(self.ids.searchsorted(ids[0]), self.ids.searchsorted(ids[-1], "right"))
+        if own.start < own.stop:
+            places = ids.searchsorted(self.ids[own])
+            held = ids[places] == self.ids[own]
+            scores[places[held]] += self.values[own][held]
+
+
 def pack(scores: Array, ids: Array) -> Array:
     """Returns uint64 keys. Scores must not be negative: then they sort as their bits do."""
     keys = np.empty((len(ids), 2), "<u4")
@@ -96,21 +112,43 @@ def below(ranking: SortedRuns, score: float) -> range:
 def by_words(snapshot: Snapshot, count: int, top: int, allowed: Filter | None = None) -> Ranking:
     """Ranks by the paper's query: the `count` most textual words, by the collection's tf-idf."""
     count = min(count, snapshot.word_table.textual_count)
-    return _live(snapshot, np.arange(count), snapshot.idf(count), top, allowed, cosine=False)
+    return _live(snapshot, np.arange(count), snapshot.idf(count), top, allowed)
 
 
-def by_likeness(snapshot: Snapshot, image: int, top: int, allowed: Filter | None = None) -> Ranking:
+def by_likeness(
+    snapshot: Snapshot,
+    image: int,
+    top: int,
+    allowed: Filter | None = None,
+    bonus: Bonus | None = None,
+) -> Ranking:
     """Ranks by the cosine between the tf-idf vectors of one image and of every other."""
     for masked in snapshot.segments:
         for document in masked.segment.documents_of(np.array([image])):
             if masked.live[document]:
-                bag = masked.segment.bag(document)
-                vector = snapshot.word_table.vector(bag)
-                weights = vector * snapshot.word_table.likeness_weights[bag.words]
-                weights /= np.linalg.norm(vector) or 1
-                words, weights = bag.words[weights > 0].astype(int), weights[weights > 0]
-                return _live(snapshot, words, weights, top, allowed, cosine=True)
+                return by_cosine(snapshot, *masked.segment.bag(document), top, allowed, bonus)
     raise NotFoundError(f"There is no image {image} in the index.")
+
+
+def by_cosine(
+    snapshot: Snapshot,
+    words: Array,
+    counts: Array,
+    top: int,
+    allowed: Filter | None = None,
+    bonus: Bonus | None = None,
+) -> Ranking:
+    """Ranks by the cosine with the tf-idf vector of some words, plus a bonus."""
+    idf = snapshot.word_table.likeness_weights[words]
+    vector = idf * np.sqrt(counts, dtype=np.float32)
+    weights = vector * idf / (np.linalg.norm(vector) or 1)
+
+    def finish(images: Array, scores: Array) -> None:
+        scores /= np.maximum(images["norm"], 1e-20)
+        if bonus:
+            bonus.add(images["id"], scores)
+
+    return _live(snapshot, words[idf > 0].astype(int), weights[idf > 0], top, allowed, finish)
 
 
 def passing(snapshot: Snapshot, allowed: Filter) -> Array:
@@ -131,8 +169,7 @@ def _live(
     weights: Array,
     top: int,
     allowed: Filter | None,
-    *,
-    cosine: bool,
+    finish: Callable[[Array, Array], None] = lambda images, scores: None,
 ) -> Ranking:
     from indexer.segments.kernels import accumulate
 
@@ -141,8 +178,7 @@ def _live(
         for masked in segments:
             images = masked.segment.images
             scores = accumulate(masked.segment.lists, words, weights, TERM_FREQUENCY, len(images))
-            if cosine:
-                scores /= np.maximum(images["norm"], 1e-20)
+            finish(images, scores)
             if allowed or masked.mask:
                 listed = masked.live & allowed(images) if allowed else masked.live
                 total += int(np.count_nonzero(listed))

@@ -59,6 +59,7 @@ class Snapshot:
     segments: list[Masked]
     folder: Path = field(default_factory=Path)
     """Where the files that follow from the catalog are."""
+    models: Path = field(default_factory=Path)
     _memory: Memory = field(default_factory=lambda: Memory(_REMEMBERED))
 
     @cached_property

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, BeforeValidator, Field
 from typing_extensions import TypedDict
 
@@ -53,6 +54,9 @@ class Options(BaseModel):
         None, ge=1, description="Rank by this many of the most textual words."
     )
     like: int | None = Field(None, description="Rank by likeness to this image's text.")
+    verify: int = Field(
+        query.VERIFIED, description="How many images `like` looks at again, without read text."
+    )
     q: str | None = Field(
         None, max_length=query.MAX_QUERY_LENGTH, description='Words or a "phrase" that it shows.'
     )
@@ -93,7 +97,7 @@ class Results(TypedDict):
 
 def _results(context: Context, options: Options) -> Results:
     with context.store.reading() as (connection, snapshot):
-        answer = Answer(connection, snapshot, options.as_query())
+        answer = Answer(connection, snapshot, options.as_query(), context.workers)
         if answer.count > MAX_LIMIT:
             raise TooLargeError(
                 f"An answer holds {MAX_LIMIT:,} hits at most: lower the limit, or download them."
@@ -104,16 +108,21 @@ def _results(context: Context, options: Options) -> Results:
     return results
 
 
+async def _search(context: Context, options: Options) -> Results:
+    run = run_in_threadpool if options.like is None else context.light.run
+    return await run(_results, context, options)
+
+
 @router.get("/search")
-def search_images(context: Shared, options: Annotated[Options, Query()]) -> Results:
+async def search_images(context: Shared, options: Annotated[Options, Query()]) -> Results:
     """Every indexed image, the most textual first; or those that show some text."""
-    return _results(context, options)
+    return await _search(context, options)
 
 
 @router.post("/search")
-def search_by_body(context: Shared, options: Options) -> Results:
+async def search_by_body(context: Shared, options: Options) -> Results:
     """The same with the options as JSON, for a long list of keywords."""
-    return _results(context, options)
+    return await _search(context, options)
 
 
 def _download(context: Context, options: DownloadOptions) -> Response:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from indexer.output.formats import Format
-from indexer.query import Order, Query
+from indexer.query import VERIFIED, Order, Query
 from indexer.text.scripts import SCRIPTS
 from textuality.cli import options
 from textuality.cli.options import DEFAULT_INDEX, Command
@@ -37,6 +37,9 @@ def _query_options(
     keywords: Annotated[Path | None, _option("A text file with a query on each line.")] = None,
     words: Annotated[int | None, _option("Rank by the N most textual words.", min=1)] = None,
     like: Annotated[int | None, _option("Rank by likeness to this image's text.")] = None,
+    verify: Annotated[
+        int, _option("How many images --like looks at again, where it has no read text.", min=0)
+    ] = VERIFIED,
     order: Annotated[Order, _option("The most or the least textual first.")] = "most",
     textuality: Annotated[float, _share("The least probability of text.")] = 0,
     max_textuality: Annotated[float, _share("For images without text.")] = 1,
