@@ -65,7 +65,9 @@ def first_hits(index: Index, name: str = "icdar2013") -> dict[str, float]:
     lines, read = true_lines(name), _read_lines(index)
     truth = {uri: set(map(_bare, words)) for uri, words in lines.items()}
     queries = {_bare(word): word for words in lines.values() for word in words if _bare(word)}
-    firsts = {word: hit["uri"] for word, typed in queries.items() for hit in index.search(typed, limit=1)}
+    firsts = {
+        word: hit["uri"] for word, typed in queries.items() for hit in index.search(typed, limit=1)
+    }
     right = {word for word, uri in firsts.items() if word in truth[uri]}
     inside = [any(word in own for own in truth[uri]) for word, uri in firsts.items()]
     legible = {

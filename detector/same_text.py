@@ -63,7 +63,7 @@ class TextMatcher:
 
     def probe(self, picture: Picture) -> Probe:
         text = self._text(picture)
-        zooms = _ZOOMS if len(text.centres) and len(self._table.likeness_idf) else []
+        zooms = _ZOOMS if len(text.centres) and len(self._table.likeness_idf) else _ZOOMS[:0]
         words = [self._soft_words(_zoomed(picture, text, zoom)) for zoom in zooms]
         return Probe(_keypoints(picture, text), [own for own in words if len(own[0])])
 

@@ -70,7 +70,7 @@ def hits_by_id(connection: sql.Connection, snapshot: Snapshot, ids: list[int]) -
             page=page,
             score=score,
             textuality=chance,
-            text_area=area,
+            text_area=float(np.float32(area)),
             width=width,
             height=height,
         )

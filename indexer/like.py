@@ -18,6 +18,7 @@ from indexer.segments.snapshot import Snapshot
 from indexer.text.reader import text_index
 from indexer.text.similar import similar
 from indexer.text.stored import page_text, stored_lines
+from indexer.threads import in_threads
 
 if TYPE_CHECKING:
     from detector.decoding.picture import Picture
@@ -75,14 +76,14 @@ def _on_pixels(
 ) -> dict[int, Any]:
     """Returns a task's result for those of some images whose files can be read now."""
     from indexer.job.work import Failure, process
-    from indexer.job.workers import CrashError, NoWorkers
 
     records = connection.execute(RECORDS.where(images.c.id.in_(ids))).all()
-    outcomes = (workers or NoWorkers()).map(functools.partial(process, task), map(part_of, records))
+    work, parts = functools.partial(process, task), list(map(part_of, records))
+    outcomes = [own for _, own in workers.map(work, parts)] if workers else in_threads(work, parts)
     return {
         record.id: outcome.pages[0].result
-        for record, (_, outcome) in zip(records, outcomes, strict=True)
-        if not isinstance(outcome, CrashError) and not isinstance(outcome.pages[0].result, Failure)
+        for record, outcome in zip(records, outcomes, strict=True)
+        if not isinstance(outcome, Exception) and not isinstance(outcome.pages[0].result, Failure)
     }
 
 
@@ -94,7 +95,7 @@ def by_pixels(
     allowed: Filter | None,
     workers: "Workers | None",
 ) -> Bonus:
-    """Looks again at an image and at `count` candidates, in this process if there are no workers."""
+    """Looks again at an image and at `count` candidates: in the workers, or else in threads."""
     score = connection.scalar(sql.select(images.c.score).where(images.c.id == image))
     if not count or snapshot.word_table.textuality(score or 0) < _LEAST_TEXTUALITY:
         return _NONE
@@ -102,7 +103,10 @@ def by_pixels(
     if not (probe := _on_pixels(connection, workers, _Describe(model), [image]).get(image)):
         return _NONE
     plain = ranking.by_likeness(snapshot, image, count + 1, allowed).keys
-    zoomed = [ranking.by_cosine(snapshot, *bag, count + 1, allowed).keys for bag in probe.zooms]
+    zoomed = [
+        ranking.by_cosine(snapshot, words, counts, count + 1, allowed).keys
+        for words, counts in probe.zooms
+    ]
     cosines, zoomed_ids = ranking.unpack(np.sort(np.concatenate([plain[:0], *zoomed])))
     _, plain_ids = ranking.unpack(plain)
     # A few of the plain ranking's best come first, and all of them where there are no zooms.

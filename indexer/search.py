@@ -22,6 +22,7 @@ from indexer.segments.snapshot import Snapshot
 from indexer.text import search as text_search
 from indexer.text.patterns import PART
 from indexer.text.reader import text_index
+from indexer.text.scan import SCANNER
 from indexer.text.spans import mark
 from indexer.text.stored import OUTLINED, READ, page_text, reading_errors, stored_lines
 
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from indexer.job.workers import Workers
 
 __all__ = ["MAX_ID", "Hit", "Query", "QueryOptions", "answer", "hits_by_id", "place_filters"]
+_COMPILED_FROM = 1000
+"""A service loads the compiled scan for this many read images."""
 _HITS_AT_ONCE, _HITS_WITH_LINES_AT_ONCE = 2000, 500
 
 
@@ -186,6 +189,14 @@ class Answer:
 
 def answer(connection: sql.Connection, snapshot: Snapshot, query: Query) -> Answer:
     return Answer(connection, snapshot, query)
+
+
+def warm_up(connection: sql.Connection, snapshot: Snapshot) -> None:
+    """Sorts the default ranking and loads what a text query needs, so that the first is quick."""
+    Answer(connection, snapshot, Query())
+    if (index := text_index(connection, snapshot)).size > _COMPILED_FROM:
+        SCANNER.keep_compiled()
+        text_search.find(index, "to 10", exact=True)
 
 
 def rank(connection: sql.Connection, snapshot: Snapshot, query: Query) -> Ranking:

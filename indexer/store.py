@@ -211,7 +211,9 @@ class Store:
         ]
         same = last and last.model == model
         word_table = last.word_table if last and same else WordTable.load(self.models / model)
-        self._snapshot = Snapshot(generation, model, word_table, segments, self.derived, self.models)
+        self._snapshot = Snapshot(
+            generation, model, word_table, segments, self.derived, self.models
+        )
         return self._snapshot
 
     def damaged(self) -> list[Path]:

@@ -9,7 +9,7 @@ from contextlib import nullcontext, suppress
 import uvicorn
 
 from detector.common.errors import TextualityError, cause
-from indexer.search import Query, answer
+from indexer import search
 from indexer.tasks import warm_up
 from service.app import create_app
 from service.context import Context
@@ -30,7 +30,7 @@ def _warm_up(context: Context) -> None:
     """Loads what the first requests would wait for. They report whatever goes wrong here."""
     with suppress(Exception):
         with context.store.reading() as (connection, snapshot):
-            answer(connection, snapshot, Query())
+            search.warm_up(connection, snapshot)
         models = [context.store.models / snapshot.model] * context.workers.count
         list(context.workers.map(warm_up, models))
 

@@ -8,8 +8,10 @@ from detector.common.errors import TextualityError
 from indexer.hits import Hit
 from indexer.output.formats import Format
 from indexer.query import Query, QueryOptions
+from indexer.records import record
 from indexer.search import Answer, Tally
 from indexer.store import Store
+from indexer.text.stored import StoredLine, stored_lines
 from textuality.names import Name
 
 
@@ -42,6 +44,12 @@ class Searches:
         """Yields any number of hits without holding them, all from one state of the index."""
         with self.store.reading() as (connection, snapshot):
             yield from Answer(connection, snapshot, query).hits
+
+    def lines(self, image: int) -> list[StoredLine] | None:
+        """Returns an image's stored lines in reading order, or None if it has none stored."""
+        with self.store.reading() as (connection, snapshot):
+            record(connection, snapshot, image)
+            return stored_lines(connection, [image]).get(image)
 
     def save_search(
         self,

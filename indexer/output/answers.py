@@ -17,6 +17,9 @@ from indexer.segments.snapshot import Snapshot
 if TYPE_CHECKING:
     from indexer.job.workers import Workers
 
+_MANY, _MOST_SCANNED = 5000, 8
+"""A scan of the catalog pays for this many hits, if they are this part of the index."""
+
 
 def write_answer(
     connection: sql.Connection,
@@ -43,5 +46,12 @@ def write_answer(
         return answer
     check_format(kind, names := columns.hit(query), output)
     answer = Answer(connection, snapshot, query, workers)
+    if kind == Format.PARQUET and answer.count > max(_MANY, snapshot.size // _MOST_SCANNED):
+        from indexer.output import bulk
+
+        if names.keys() == bulk.SCHEMA_NAMES:
+            with opened(output) as file:
+                bulk.write_ranking(answer, file)
+            return answer
     write_rows(answer.hits, names, kind, output, canvas)
     return answer

@@ -24,8 +24,12 @@ def _type(column: Any) -> Any:
     return pyarrow.list_(_type(column[0])) if isinstance(column, list) else _TYPES[column]
 
 
+def arrow_schema(columns: Columns) -> Any:
+    return pyarrow.schema(list(_type(columns)))
+
+
 def write_parquet(rows: Iterable[Mapping[str, Any]], columns: Columns, file: IO[bytes]) -> None:
-    schema, stream = pyarrow.schema(list(_type(columns))), iter(rows)
+    schema, stream = arrow_schema(columns), iter(rows)
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
         while group := list(itertools.islice(stream, _GROUP)):
             writer.write_table(pyarrow.Table.from_pylist(group, schema))

@@ -12,12 +12,13 @@ import numpy as np
 
 from detector.common.arrays import Array
 
-BOUND, INSIDE, SEAM, OPTIONAL, BREAK = range(5)
+BOUND, INSIDE, SEAM, OPTIONAL, TIED, BREAK = range(6)
 """What lies before a letter.
 
 BOUND: the rest of its own syllable, so no match begins or ends here. INSIDE: another letter of
 its word. SEAM: a change between letters and digits, or a hyphen at a line's end. OPTIONAL: a
-letter of a script that is written without spaces. BREAK: a space, punctuation or a line's end.
+letter of a script that is written without spaces. TIED: one mark of punctuation, as in 12:30.
+BREAK: a space, a line's end, or more punctuation.
 """
 
 _SPACE, _NEWLINE, _HYPHEN, _PUNCTUATION, _LETTER, _DIGIT, _UNSPACED, _MARK, _TRAILING = range(9)
@@ -142,6 +143,7 @@ def _gaps(kinds: Array, letters: Array) -> Array:
     touching = between == 0
     unspaced = (own == _UNSPACED) | (previous == _UNSPACED)
     after[touching] = INSIDE
+    after[(between == 1) & (last >= _HYPHEN)] = TIED
     after[touching & ((own == _DIGIT) != (previous == _DIGIT))] = SEAM
     after[(between == 2) & (last == _NEWLINE) & (kinds[later - 2] == _HYPHEN)] = SEAM
     after[unspaced & (touching | ((between == 1) & (last <= _NEWLINE)))] = OPTIONAL

@@ -3,10 +3,11 @@
 The segments hold nothing that the catalog lacks, so a lost one is simply built again.
 """
 
+import itertools
 import json
 import math
 import uuid
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,10 +32,13 @@ _LARGE_TEXT = 0.08
 """A line this high, as a share of its image's side, has the full weight."""
 _FETCHED_AT_ONCE = 500
 
+# As a join, SQLite would go through all the stage's results for each few pages.
+_LINES = sql.select(results.c.data).where(
+    results.c.image_id == images.c.id, results.c.stage == READ
+)
 _PAGES = (
-    sql.select(texts.c.number, texts.c.image_id, images.c.width, images.c.height, results.c.data)
+    sql.select(texts.c.number, *images.c["id", "width", "height"], _LINES.scalar_subquery())
     .join_from(texts, images)
-    .join(results, (results.c.image_id == images.c.id) & (results.c.stage == READ))
     .where(texts.c.number.between(sql.bindparam("first"), sql.bindparam("last")))
     .order_by(texts.c.number)
 )
@@ -82,22 +86,24 @@ def update(connection: sql.Connection, index: Path, lost: Container[Path] = ()) 
     The files are on disk on return, and count once the caller commits.
     """
     todo, dead = extents(connection), dead_numbers(connection)
-    while todo:
-        extent = todo.pop()
+    if todo and not todo[-1].name:
+        groups = page_groups(connection, new := todo.pop())
+        size, older = sum(map(_size, first := next(groups, []))), new._replace(last=new.first - 1)
+        # Each segment stays over twice the size of the next, so there are few small ones.
+        while todo and todo[-1].size <= min(2 * size, CAPACITY - size):
+            size, older = size + todo[-1].size, older._replace(first=todo.pop().first)
+        first[:0] = itertools.chain(*page_groups(connection, older))
+        merged = itertools.chain([first] if first else [], groups)
+        _rewrite(connection, index / FOLDER, new._replace(first=older.first), merged)
+    for extent in todo:
         dead_count = int(np.diff(np.searchsorted(dead, [extent.first, extent.last + 1]))[0])
-        if not extent.name:
-            size = sum(map(_size, next(page_groups(connection, extent), [])))
-            # Each segment stays over twice the size of the next, so there are few small ones.
-            while todo and todo[-1].size <= min(2 * size, CAPACITY - size):
-                size, extent = size + todo[-1].size, extent._replace(first=todo.pop().first)
-        elif dead_count <= _MOST_DEAD_SHARE * extent.documents and (
-            index / FOLDER / extent.name not in lost
-        ):
-            continue
-        _rewrite(connection, index / FOLDER, extent)
+        if dead_count > _MOST_DEAD_SHARE * extent.documents or index / FOLDER / extent.name in lost:
+            _rewrite(connection, index / FOLDER, extent, page_groups(connection, extent))
 
 
-def _rewrite(connection: sql.Connection, folder: Path, extent: Extent) -> None:
+def _rewrite(
+    connection: sql.Connection, folder: Path, extent: Extent, groups: Iterator[list[PageText]]
+) -> None:
     if not folder.exists():
         folder.mkdir()
         sync_folder(folder.parent)
@@ -106,7 +112,7 @@ def _rewrite(connection: sql.Connection, folder: Path, extent: Extent) -> None:
     connection.execute(
         texts.delete().where(texts.c.image_id.is_(None), texts.c.number.between(*bounds))
     )
-    for pages in page_groups(connection, extent):
+    for pages in groups:
         write_whole(folder / (name := f"{uuid.uuid4().hex}.grams"), *serialised(pages))
         written = Extent(
             name, pages[0].number, pages[-1].number, len(pages), sum(map(_size, pages))
@@ -135,7 +141,8 @@ def page_groups(connection: sql.Connection, extent: Extent) -> Iterator[list[Pag
     size = 0
     for first in range(extent.first, extent.last + 1, _FETCHED_AT_ONCE):
         bounds = {"first": first, "last": min(first + _FETCHED_AT_ONCE - 1, extent.last)}
-        for row in connection.execute(_PAGES, bounds).all():
+        rows: Sequence[Any] = connection.execute(_PAGES, bounds).all()
+        for row in rows:
             group.append(page := _page(*row))
             if (size := size + _size(page)) >= CAPACITY:
                 yield group

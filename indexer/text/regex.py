@@ -3,7 +3,7 @@
 import itertools
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -47,20 +47,33 @@ def _strings(data: Array, offsets: Array) -> Any:
     return pyarrow.StringArray.from_buffers(len(offsets) - 1, *buffers)
 
 
-def _packed(texts: list[str]) -> Any:
+def _packed(texts: list[str]) -> tuple[Array, Array]:
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return _strings(np.frombuffer(b"".join(encoded), np.uint8), offsets)
+    return np.frombuffer(b"".join(encoded), np.uint8), offsets
 
 
 def _checked(pattern: str) -> str:
     whole = "(?im)" + _ESCAPE_OR_CLASS.sub(_for_every_script, plain(pattern))
     try:
-        pyarrow.compute.match_substring_regex(_packed([""]), whole)
+        pyarrow.compute.match_substring_regex(_strings(*_packed([""])), whole)
     except pyarrow.ArrowInvalid as error:
         reason = str(error).removeprefix("Invalid regular expression: ").replace("(?im)", "")
         raise TextualityError(f"Not a regular expression in RE2's syntax: {reason}") from error
     return whole
+
+
+def _pieces(offsets: Array, deadline: float) -> Iterator[slice]:
+    """Yields stretches of the texts that start at `offsets`, and raises when the time is up."""
+    first, size = 0, _FIRST_BYTES
+    while first < len(offsets) - 1:
+        if (began := time.monotonic()) > deadline:
+            raise TextualityError(
+                f"The regular expression needs more than {MAX_SECONDS:.0f} s: simplify it."
+            )
+        yield slice(first, last := int(offsets.searchsorted(offsets[first] + np.int32(size))))
+        quick = time.monotonic() - began < _QUICK_SECONDS
+        first, size = last, min(2 * size, _MOST_BYTES) if quick else size
 
 
 def find(
@@ -71,26 +84,15 @@ def find(
 
     def matching(number: int) -> Array:
         segment, found = index.segments[number], [np.zeros(0, int)]
-        texts, first, size = _strings(segment.text, segment.first_bytes), 0, _FIRST_BYTES
-        while first < len(texts):
-            if (began := time.monotonic()) > deadline:
-                raise TextualityError(
-                    f"The regular expression needs more than {MAX_SECONDS:.0f} s: simplify it."
-                )
-            last = int(
-                segment.first_bytes.searchsorted(segment.first_bytes[first] + np.int32(size))
-            )
-            piece = texts[first:last]
-            bits = pyarrow.compute.match_substring_regex(piece, pattern).buffers()[1]
-            matched = np.unpackbits(np.frombuffer(bits, np.uint8), None, len(piece), "little")
-            found.append(np.flatnonzero(matched) + index.bases[number] + first)
-            quick = time.monotonic() - began < _QUICK_SECONDS
-            first, size = last, min(2 * size, _MOST_BYTES) if quick else size
+        texts = _strings(segment.text, segment.first_bytes)
+        for piece in _pieces(segment.first_bytes, deadline):
+            bits = pyarrow.compute.match_substring_regex(own := texts[piece], pattern).buffers()[1]
+            matched = np.unpackbits(np.frombuffer(bits, np.uint8), None, len(own), "little")
+            found.append(np.flatnonzero(matched) + index.bases[number] + piece.start)
         return np.concatenate(found)
 
-    documents = np.concatenate(
-        [np.zeros(0, int), *in_threads(matching, range(len(index.segments)))]
-    )
+    each = in_threads(matching, range(len(index.segments)))
+    documents = np.concatenate([np.zeros(0, int), *each])
     documents = documents[index.live[documents]]
     if allowed:
         documents = documents[allowed(index.images[documents])]
@@ -99,13 +101,17 @@ def find(
 
 
 def _located(pattern: str, texts: Mapping[int, str]) -> dict[int, list[TextRange]]:
-    marked = pyarrow.compute.replace_substring_regex(
-        _packed(list(map(plain, texts.values()))), pattern, f"{_OPEN}\\0{_CLOSE}"
-    )
+    data, offsets = _packed(list(map(plain, texts.values())))
+    strings, marked = _strings(data, offsets), []
+    for piece in _pieces(offsets, time.monotonic() + MAX_SECONDS):
+        own = pyarrow.compute.replace_substring_regex(
+            strings[piece], pattern, f"{_OPEN}\\0{_CLOSE}"
+        )
+        # As bytes, since `\C` can match half a character.
+        marked += own.view(pyarrow.binary()).to_pylist()
     located = {}
-    # As bytes, since `\C` can match half a character.
-    for document, data in zip(texts, marked.view(pyarrow.binary()).to_pylist(), strict=True):
-        pieces = re.split(f"[{_OPEN}{_CLOSE}]", data.decode(errors="ignore"))
-        cuts = list(itertools.accumulate(map(len, pieces)))
+    for document, text in zip(texts, marked, strict=True):
+        parts = re.split(f"[{_OPEN}{_CLOSE}]", text.decode(errors="ignore"))
+        cuts = list(itertools.accumulate(map(len, parts)))
         located[document] = list(map(TextRange, cuts[::2], cuts[1::2], itertools.repeat(False)))
     return located

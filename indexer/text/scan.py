@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from detector.common.arrays import Array
-from indexer.text.folding import BOUND, BREAK, INSIDE, OPTIONAL, SEAM
+from indexer.text.folding import BOUND, INSIDE, OPTIONAL, SEAM, TIED
 from indexer.text.segment import BLOCK_BITS, GAP_MASK, GAP_SHIFT, LETTER_SHIFT, WEIGHT_MASK
 
 ANY = 1
 """In a pattern, the code point that stands for any letter, but no digit."""
 _ZERO, _NINE = ord("0"), ord("9")
+_TIED_SHARE = 0.4
+"""The 12 of 12:30 counts for less than one that stands alone."""
 _INTERPRETED_CANDIDATES = 60_000
 """Python checks this many in a third of the time that numba takes to load."""
 
@@ -57,7 +59,7 @@ def scan(
                 respaced |= (
                     (matched > 0)
                     & (min(gap, wanted_gap) <= INSIDE)
-                    & (max(gap, wanted_gap) == BREAK)
+                    & (max(gap, wanted_gap) >= TIED)
                 )
                 matched += 1
             if matched < length:
@@ -78,7 +80,8 @@ def scan(
             occurrences[found, 0], occurrences[found, 1] = start, length
             occurrences[found, 2] = holders[slot, 2]
             holders[slot, 1], holders[slot, 2] = max(holders[slot, 1], grade), found
-            frequencies[slot] += strengths[pattern, respaced, ends] * (first & WEIGHT_MASK)
+            weight = (first & WEIGHT_MASK) * (_TIED_SHARE if edge == TIED else 1.0)
+            frequencies[slot] += strengths[pattern, respaced, ends] * weight
             found += 1
     return held, found
 
@@ -92,6 +95,9 @@ class Scanner:
     def for_work(self, candidates: int) -> Callable[..., tuple[int, int]]:
         self.candidates += candidates
         return self.compiled if self.candidates > _INTERPRETED_CANDIDATES else self.interpreted
+
+    def keep_compiled(self) -> None:
+        self.candidates += _INTERPRETED_CANDIDATES + 1
 
     @functools.cached_property
     def compiled(self) -> Callable[..., tuple[int, int]]:

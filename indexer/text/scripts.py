@@ -15,6 +15,7 @@ UNREAD_BIT = 1 << 31
 _UNICODE_NAMES = {"cjk": "han", "hiragana": "kana", "katakana": "kana"}
 
 
+@functools.lru_cache(64)
 def script_bit(name: str | None) -> int:
     """Returns 0 for a name that is not among `SCRIPTS`."""
     return 1 << SCRIPTS.index(name) if name in SCRIPTS else 0

@@ -5,6 +5,7 @@ import csv
 import hashlib
 import io
 import json
+import random
 import re
 import zipfile
 from xml.etree import ElementTree
@@ -14,11 +15,14 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from benchmarks.synthetic import add_image, level_lines, store_lines
+from benchmarks.synthetic import BLANK, add_image, level_lines, store_lines
+from indexer.job.work import Failure, Page
 from indexer.job.writer import Writer
+from indexer.output import answers, bulk
 from indexer.output.answers import write_answer
 from indexer.output.formats import Format
 from indexer.query import Query
+from indexer.sources.parts import Part
 from tests.helpers import sign
 from textuality import Index, TextualityError
 from textuality.cli import app
@@ -73,6 +77,7 @@ def test_all_stored_text_in_every_format(doors, tmp_path):
     hits = [json.loads(row) for row in (tmp_path / "all.jsonl").read_text("utf-8").splitlines()]
     texts = [[line["text"] for line in hit["lines"]] for hit in hits]
     assert texts[:2] == [[HOSTILE], ["first line", "door 0 é"]]
+    assert (doors.lines(2), doors.lines(26)) == (hits[1]["lines"], None)
     assert (texts[-1], hits[-1]["error"]) == ([], "awaits --read")
     table = pyarrow.parquet.read_table(tmp_path / "all.parquet").to_pylist()
     assert [[line["text"] for line in row["lines"]] for row in table] == texts
@@ -122,3 +127,32 @@ def test_a_report_holds_the_evidence_and_what_was_not_searched(tmp_path, quick_j
     addresses = re.findall(r'(?:src|href)="([^"]*)"', report)
     page, crop = (Image.open(io.BytesIO(base64.b64decode(a.split(",")[1]))) for a in addresses)
     assert (page.size, crop.width) == ((200, 120), 720)
+
+
+def test_parquet_by_columns_equals_the_hits(index, tmp_path, monkeypatch):
+    monkeypatch.setattr(answers, "_MANY", 0)
+    monkeypatch.setattr(bulk, "_SCANNED_IDS", 16)
+    monkeypatch.setattr(bulk, "_STRETCH", 8)
+    rng = random.Random(0)
+    with Writer.of(index.store) as writer:
+        for number in range(70):
+            suffix = "jpg" if number < 20 else rng.choice(["jpg", "tar", "tar.gz", "zip"])
+            member = rng.choice(["a.b/é.x.jpg", "plain", "d/.hid", ".x"]) * (suffix != "jpg")
+            location = f"/{number}{chr(31) * (number == 40)}.{suffix}"
+            canvas = rng.choice(["", "https://example.org/1", "https://example.org/2#xywh=0,1,2,3"])
+            part = Part(location, member=member, page=2, key=rng.choice(["", "k"]), canvas=canvas)
+            summary = BLANK._replace(
+                width=number + 1, score=rng.randrange(9), text_area=rng.random()
+            )
+            result = Failure("broken") if number % 11 == 5 else (summary,)
+            moments = rng.choice([None, "2024-01-01T00:00:00"]), rng.choice([None, 0.0, 12.345])
+            page = Page(part, rng.choice([1, 3]), result, *moments)
+            writer.put(writer.add_file(location, 1, "", number).id, page)
+        writer.commit()
+    index.remove(3)
+    for options in ({}, {"max_text_area": 0.5, "offset": 3, "order": "least"}, {"words": 9}):
+        index.save_search(path := tmp_path / "all.parquet", **options)
+        stored = pyarrow.parquet.ParquetFile(path)
+        assert stored.num_row_groups > 1
+        rows = [{k: v for k, v in x.items() if v is not None} for x in stored.read().to_pylist()]
+        assert rows == index.search(limit=0, **options)

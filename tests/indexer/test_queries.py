@@ -122,6 +122,11 @@ def test_hits_are_ordered_by_relevance(lite):
     assert (order[:2], order[-1]) == ([5, 4], 1)
 
 
+def test_a_word_that_stands_alone_ranks_above_one_tied_to_another(lite):
+    store(lite, ["at 12:31", "centre 12"])
+    assert ids(lite.search("12")) == [2, 1]
+
+
 def test_a_match_has_its_outline(lite):
     word = [[200, 0], [260, 0], [260, 20], [200, 20]]
     [placed] = level_lines(["far apart"])
@@ -288,6 +293,23 @@ def test_near_matches_are_the_words_one_edit_away(lite):
 def test_near_matches_are_left_out_where_exact_ones_abound(lite):
     store(lite, ["EX1T", *["exit"] * search.FEW])
     assert lite.search("exit").total == search.FEW
+
+
+def test_a_commit_costs_what_it_adds(lite):
+    def steps():
+        counted = []
+        with Writer.of(lite.store) as writer:
+            store_lines(writer, [(add_image(writer), level_lines(["new"]))])
+            sqlite = writer.connection.connection.driver_connection
+            sqlite.set_progress_handler(lambda: counted.append(1), 1)
+            writer.commit()
+            sqlite.set_progress_handler(None, 1)
+        return len(counted)
+
+    store(lite, ["old"] * 10)
+    few = steps()
+    store(lite, ["old"] * 500)
+    assert steps() < 2 * few
 
 
 def test_a_lost_or_damaged_text_segment_costs_no_hit(index):
