@@ -9,9 +9,8 @@ from detector.common.arrays import Array
 from detector.common.geometry import Rectangle
 from detector.decoding.picture import Picture
 from detector.lines.estimates import point_estimates, voters
-from detector.lines.finder import LEAST_TEXTUALITY, LineFinder
+from detector.lines.finder import LEAST_TEXTUALITY, SURE_SCORE, LineFinder
 from detector.lines.line import Line
-from detector.lines.refiner import STRICT
 from detector.model import Model, VisualWords, load_model
 from detector.recognition.direction import Direction
 from detector.recognition.order import reading_order
@@ -47,7 +46,7 @@ class Detector:
         found = reading_order(self._direction.faced(picture, found)) if found else []
         lines = [self._result(picture, line, request.read) for line in found]
         if request.read:
-            sure = STRICT.score * STRICT.support if textuality >= LEAST_TEXTUALITY else 1
+            sure = SURE_SCORE if textuality >= LEAST_TEXTUALITY else 1
             lines = [line for line in lines if line.score > sure or len(line.text or "") > 2]
         words = self._explanation(described) if request.explain else None
         return Detection("", 1, picture.width, picture.height, textuality, lines, words)

@@ -24,7 +24,7 @@ class VisualWords(NamedTuple):
 
 class Model:
     def __init__(self, folder: Path = SHIPPED_MODEL) -> None:
-        self.word_table = WordTable.load(folder)
+        self.folder, self.word_table = folder, WordTable.load(folder)
         self._front_end = open_front_end(self.word_table.features, folder)
         self._vocabulary = Vocabulary.load(folder / VOCABULARY_FILE)
         has_likeness = len(self.word_table.likeness_idf)
@@ -32,12 +32,15 @@ class Model:
             Vocabulary.load(folder / LIKENESS_VOCABULARY_FILE) if has_likeness else None
         )
 
-    def describe(self, picture: Picture) -> VisualWords:
-        """For detection, which may take longer over small text than ranking does."""
-        frames, descriptors = self._front_end.extract(picture, thorough=True)
+    def describe(self, picture: Picture, *, thorough: bool = False) -> VisualWords:
+        """Returns each local feature's place and visual word: the ones that `summarise` counts."""
+        # A model without finer scales has always looked further for lines than for ranking.
+        thorough |= not self.word_table.preprocessing.scouting
+        frames, descriptors = self._front_end.extract(picture, thorough=thorough)
         return VisualWords(frames, self._vocabulary.assign(descriptors))
 
     def summarise(self, picture: Picture, *, thorough: bool = False) -> Summary:
+        """Returns what the index keeps. With `thorough`, every pixel is looked at."""
         frames, descriptors = self._front_end.extract(picture, thorough=thorough)
         words = self._vocabulary.assign(descriptors)
         likened = None
@@ -45,12 +48,13 @@ class Model:
             likened = likeness_words(self._likeness, descriptors, palette_words(picture))
         bag = self.word_table.bag(words, likened)
         estimates = point_estimates(frames, words, self.word_table)
-        area = covered_share(estimates, picture.width, picture.height)
+        gap = self.word_table.preprocessing.block_gap
+        area = covered_share(estimates, picture.width, picture.height, gap)
         norm = float(np.linalg.norm(self.word_table.vector(bag)))
         return Summary(picture.width, picture.height, self.word_table.score(bag), area, norm, bag)
 
 
 @functools.lru_cache(maxsize=2)
 def load_model(folder: str) -> Model:
-    """Once for each worker, however many tasks name it."""
+    """Returns the model in `folder`, loaded once in each process."""
     return Model(Path(folder))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +12,17 @@ import numpy as np
 
 from detector.common.arrays import Array
 from detector.common.errors import TextualityError
+from detector.preprocessing import Preprocessing
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED_MODEL = Path(__file__).parent / "shipped"
 RELEASED_FINGERPRINTS = frozenset({"4ffa95fcf2e6d843"})
 """Of the models that earlier releases shipped. Add the old one whenever `shipped/` changes."""
 SETTINGS_FILE, WORDS_FILE = "model.json", "words.npy"
 VOCABULARY_FILE = "vocabulary.faiss"
 NETWORK_FILES = PROPOSAL_FILE, VERIFIER_FILE = "network.onnx", "closer.onnx"
+LATER_NETWORK_FILES = SCOUT_FILE, SEGMENTER_FILE = "scout.onnx", "segmenter.onnx"
+"""A model of format 1 lacks these."""
 LIKENESS_VOCABULARY_FILE, LIKENESS_IDF_FILE = "likeness.faiss", "likeness-idf.npy"
 
 WORD = np.dtype(
@@ -66,6 +69,9 @@ class WordTable:
     """The least prior of a word that votes for text lines."""
     line_score: float
     """The least mean prior of a line's words."""
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    line_peak: float = 0.0
+    """The least prior of a voted line's best word."""
 
     @cached_property
     def query_weights(self) -> Array:
@@ -76,6 +82,7 @@ class WordTable:
         return self.textual_count + len(self.likeness_idf)
 
     def bag(self, words: Array, likeness_words: Array | None = None) -> Bag:
+        """Returns the bag of the textual ones among `words`, and of the likeness words."""
         words = words[words < self.textual_count]
         if likeness_words is not None:
             words = np.append(words, likeness_words + self.textual_count)
@@ -83,6 +90,7 @@ class WordTable:
         return Bag(distinct.astype(np.uint16), np.minimum(counts, MAX_COUNT).astype(np.uint8))
 
     def score(self, bag: Bag) -> float:
+        """Returns the tf-idf score of an image against the query of all textual words."""
         words, counts = (column[bag.words < self.textual_count] for column in bag)
         return float(self.query_weights[words] * self.words["idf"][words] @ TERM_FREQUENCY[counts])
 
@@ -92,10 +100,11 @@ class WordTable:
         return np.append(textual, self.likeness_idf).astype(np.float32)
 
     def vector(self, bag: Bag) -> Array:
-        """The tf-idf weights by which images are compared with each other."""
+        """Returns the tf-idf weights by which images are compared with each other."""
         return np.asarray(self.likeness_weights[bag.words] * TERM_FREQUENCY[bag.counts])
 
     def textuality(self, scores: Array | float) -> Array:
+        """Returns the probability of legible text for each score."""
         slope, intercept = self.calibration
         odds = np.exp(intercept) * np.asarray(scores, np.float64) ** slope
         return np.asarray(odds / (1 + odds))
@@ -104,6 +113,7 @@ class WordTable:
         np.save(folder / WORDS_FILE, self.words)
         np.save(folder / LIKENESS_IDF_FILE, self.likeness_idf)
         settings = {name: getattr(self, name) for name in list(self.__dataclass_fields__)[2:]}
+        settings["preprocessing"] = asdict(self.preprocessing)
         (folder / SETTINGS_FILE).write_text(
             json.dumps({"format": FORMAT, **settings}, indent=2) + "\n"
         )
@@ -114,6 +124,7 @@ class WordTable:
             settings = json.loads((folder / SETTINGS_FILE).read_bytes())
             if settings.pop("format") > FORMAT:
                 raise TextualityError(f"The model in {folder} needs a newer Textuality.")
+            settings["preprocessing"] = Preprocessing.of_json(settings.get("preprocessing", {}))
             return cls(
                 np.load(folder / WORDS_FILE), np.load(folder / LIKENESS_IDF_FILE), **settings
             )
@@ -124,10 +135,18 @@ class WordTable:
 
 
 def model_files(folder: Path) -> list[Path]:
-    learned = WordTable.load(folder).features == "learned"
+    """Returns the files that make up the model in `folder`."""
+    table = WordTable.load(folder)
     names = [SETTINGS_FILE, WORDS_FILE, LIKENESS_IDF_FILE, VOCABULARY_FILE]
-    names += [*NETWORK_FILES, LIKENESS_VOCABULARY_FILE] * learned
+    if table.features == "learned":
+        names += [*NETWORK_FILES, LIKENESS_VOCABULARY_FILE]
+        names += LATER_NETWORK_FILES if table.preprocessing.scouting else ()
     return [folder / name for name in names]
+
+
+def network_path(folder: Path, name: str) -> Path:
+    """Returns the network `name` in the folder, or the shipped one if the folder has none."""
+    return folder / name if (folder / name).exists() else SHIPPED_MODEL / name
 
 
 def digest(files: list[Path]) -> str:
@@ -135,6 +154,7 @@ def digest(files: list[Path]) -> str:
 
 
 def fingerprint(folder: Path) -> str:
+    """Returns 16 hex digits that change with any of the model's weights or settings."""
     return digest(model_files(folder))
 
 

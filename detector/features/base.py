@@ -31,4 +31,4 @@ class Features(NamedTuple):
 
 class FrontEnd(Protocol):
     def extract(self, picture: Picture, *, thorough: bool = False) -> Features:
-        """`thorough` allows more time on an image that has been seen to hold small text."""
+        """Returns the picture's local features. With `thorough`, every pixel is looked at."""

@@ -8,14 +8,14 @@ import numpy as np
 from detector.common.errors import missing_extra
 from detector.decoding.picture import Picture
 from detector.features.base import Features, Frames
+from detector.preprocessing import Preprocessing
 
-_AREA = 640 * 480
-_MAX_ENLARGEMENT = 2.0
 _LEAST_SIDE = 24
 
 
 class HessianSift:
-    def __init__(self) -> None:
+    def __init__(self, settings: Preprocessing) -> None:
+        self._settings = settings
         try:
             import pyhesaff
         except ImportError as error:
@@ -25,7 +25,8 @@ class HessianSift:
     def extract(self, picture: Picture, *, thorough: bool = False) -> Features:
         short, long = sorted((picture.width, picture.height))
         # A long image is not shrunk further for its length.
-        scale = min(_MAX_ENLARGEMENT, math.sqrt(_AREA / (short * min(long, 2 * short))))
+        scale = math.sqrt(self._settings.sift_area / (short * min(long, 2 * short)))
+        scale = min(self._settings.max_enlargement, scale)
         width, height = (
             max(_LEAST_SIDE, round(side * scale)) for side in (picture.width, picture.height)
         )

@@ -1,27 +1,21 @@
-"""The proposal network: a small network describes every 8 px cell, at three scales."""
+"""The proposal network, which describes every 8 px cell of an image at a given scale."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from detector.common.arrays import Array
+from detector.common.arrays import Array, Pixels
 from detector.common.runtime import Network
 from detector.decoding.picture import Picture
 from detector.features import cells
+from detector.preprocessing import Preprocessing
 
-LEAST_AREA = 512 * 384
-MAX_ENLARGEMENT = 2.0
-SHORT_SIDE = 640
-THOROUGH_SHORT_SIDE = 1080
-LEVEL_STEP = 3
-"""Each level of the pyramid is this much smaller than the last, and takes the larger text."""
-LEVEL_HEIGHTS = (13.0, 48.0)
-COARSE_DOUBT = 0.4
-"""Taken from the logits of each coarser level, where a row of animals looks like a word."""
 _TILE, _TILE_MARGIN = 1280, 64
+Gate = Callable[[Pixels], tuple[slice, slice] | None]
+"""Gives the rows and columns of a tile that are worth the network's time, in whole blocks."""
 
 
 class Cells(NamedTuple):
@@ -30,6 +24,14 @@ class Cells(NamedTuple):
     centres: Array
     heights: Array
     outputs: Array
+    """(cells, `cells.CHANNELS`), as the network gave them."""
+
+    @classmethod
+    def of_outputs(cls, outputs: Array, rows: Array, columns: Array) -> "Cells":
+        """Returns the cells at these places of the network's grid, in the pixels of its input."""
+        heights = cells.UNIT_HEIGHT * np.exp(outputs[:, cells.LOG_HEIGHT])
+        offsets = outputs[:, cells.OFFSET] * heights[:, None]
+        return cls(cells.centres(rows, columns) + offsets, heights, outputs)
 
     @property
     def logits(self) -> Array:
@@ -41,88 +43,126 @@ class Cells(NamedTuple):
         return np.asarray(np.arctan2(sin, cos) / 2)
 
     def take(self, chosen: Array) -> "Cells":
-        return Cells(*(column[chosen] for column in self))
+        return Cells(self.centres[chosen], self.heights[chosen], self.outputs[chosen])
 
     @classmethod
     def joined(cls, parts: list["Cells"]) -> "Cells":
+        parts = [part for part in parts if len(part.heights)] or parts[:1]
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def first_scale(width: int, height: int) -> float:
-    """Small images are enlarged, large ones shrunk by their short side so that long ones last."""
-    enlarged = min(MAX_ENLARGEMENT, max(1.0, math.sqrt(LEAST_AREA / (width * height))))
-    return min(enlarged, SHORT_SIDE / min(width, height))
+_NO_CELLS = Cells(*(np.zeros((0, *shape), np.float32) for shape in ([2], [], [cells.CHANNELS])))
+
+
+class Span(NamedTuple):
+    """A tile along one axis, in pixels: what the network sees, and what it answers for."""
+
+    start: int
+    size: int
+    own: slice
+    """From `start`."""
+
+    def own_cells(self, stride: int) -> slice:
+        return slice(self.own.start // stride, self.own.stop // stride)
+
+    def part(self, seen: slice) -> "Span":
+        """Returns the tile that sees only these of this one's pixels."""
+        own = (max(0, edge - seen.start) for edge in (self.own.start, self.own.stop))
+        return Span(self.start + seen.start, seen.stop - seen.start, slice(*own))
+
+
+def spans(size: int, tile: int, margin: int) -> list[Span]:
+    """Returns tiles that share out `size` pixels, each seeing `margin` into its neighbours."""
+    bounds = ((at, max(0, at - margin)) for at in range(0, size, tile))
+    return [
+        Span(first, min(size, at + tile + margin) - first, slice(at - first, at - first + tile))
+        for at, first in bounds
+    ]
+
+
+def whole_blocks(size: float) -> int:
+    """Returns the least size of a network's input that holds this many pixels."""
+    return math.ceil(size / cells.COARSEST_STRIDE) * cells.COARSEST_STRIDE
 
 
 def _fit(side: int, scale: float) -> tuple[float, int]:
-    """A scale close to the given one, and the size of the network's input along this side."""
+    """Returns a scale close to the given one, and the network's input size along this side."""
     blocks = side * scale / cells.COARSEST_STRIDE
     # Stretching a little is cheaper than padding.
     if blocks > 8:
         return scale * round(blocks) / blocks, round(blocks) * cells.COARSEST_STRIDE
-    return scale, math.ceil(blocks) * cells.COARSEST_STRIDE
-
-
-def _tiles(size: int) -> Iterator[tuple[int, int, slice]]:
-    """Each tile's start and size in pixels, and the cells that it alone answers for."""
-    for start in range(0, size, _TILE):
-        first = max(0, start - _TILE_MARGIN)
-        last = min(size, start + _TILE + _TILE_MARGIN)
-        own = (start - first) // cells.STRIDE
-        yield first, last - first, slice(own, own + _TILE // cells.STRIDE)
+    return scale, whole_blocks(side * scale)
 
 
 class ProposalNetwork:
-    def __init__(self, network: Path, least_logit: float) -> None:
-        self._network, self._least_logit = Network(network), least_logit
+    def __init__(self, network: Path, settings: Preprocessing) -> None:
+        self.network, self._settings = Network(network), settings
 
-    def __call__(self, picture: Picture, *, thorough: bool = False) -> Cells:
-        scale = first_scale(picture.width, picture.height)
-        short = min(picture.width, picture.height)
-        found = self._level(picture, scale)
-        finer = min(1.25, THOROUGH_SHORT_SIDE / short)
-        if (
-            thorough
-            and finer > 1.2 * scale
-            and (found.heights[found.logits > 0] * scale < 10).sum() > 5
-        ):
-            small = self._level(picture, finer)
-            parts = [
-                small.take(small.heights * scale < 17),
-                found.take(found.heights * scale >= 14),
-            ]
-            found = Cells.joined(parts)
-        levels = [found.take(found.heights * scale < LEVEL_HEIGHTS[1])]
+    def base_scale(self, picture: Picture) -> float:
+        """Returns the scale of the base level, which covers the whole of every image.
+
+        Small images are enlarged; large ones are shrunk by their short side, so long ones last.
+        """
+        settings, width, height = self._settings, picture.width, picture.height
+        enlarged = max(1.0, math.sqrt(settings.least_area / (width * height)))
+        return min(settings.max_enlargement, enlarged, settings.short_side / min(width, height))
+
+    def __call__(self, picture: Picture) -> Cells:
+        """Returns the cells of the base level and the two coarser ones."""
+        return self.with_coarser(picture, self.level(picture, self.base_scale(picture)))
+
+    def with_coarser(self, picture: Picture, base: Cells) -> Cells:
+        """Returns the cells `base`, their large text replaced by that of two coarser levels."""
+        settings, scale = self._settings, self.base_scale(picture)
+        least, most = settings.level_heights
+        levels = [base.take(base.heights * scale < most)]
         for last in (False, True):
-            scale /= LEVEL_STEP
-            if short * scale < LEVEL_HEIGHTS[0]:
+            scale /= settings.level_step
+            if min(picture.width, picture.height) * scale < least:
                 break
-            found = self._level(picture, scale)
-            found.logits[:] -= COARSE_DOUBT * (1 + last)
+            found = self.level(picture, scale)
+            found.logits[:] -= settings.coarse_doubt * (1 + last)
             heights = found.heights * scale
-            levels.append(
-                found.take((heights >= LEVEL_HEIGHTS[0]) & (last | (heights < LEVEL_HEIGHTS[1])))
-            )
+            levels.append(found.take((heights >= least) & (last | (heights < most))))
         return Cells.joined(levels)
 
-    def _level(self, picture: Picture, scale: float) -> Cells:
+    def level(self, picture: Picture, scale: float, gate: Gate | None = None) -> Cells:
+        """Returns the cells of the whole picture at about this scale."""
+        return Cells.joined(list(self.tiles(picture, scale, gate)))
+
+    def tiles(self, picture: Picture, scale: float, gate: Gate | None = None) -> Iterator[Cells]:
+        """Yields `level` in parts of bounded size."""
         scale_x, width = _fit(picture.width, scale)
         scale_y, height = _fit(picture.height, scale)
-        found = []
-        for top, tile_height, rows in _tiles(height):
-            for left, tile_width, columns in _tiles(width):
-                matrix = np.array([[scale_x, 0, -left], [0, scale_y, -top]])
-                own = self._network(picture.view(matrix, tile_width, tile_height)[None])[
-                    0, rows, columns
-                ]
-                r, c = np.nonzero(own[..., cells.LOGIT] > self._least_logit)
-                outputs = own[r, c]
-                heights = cells.UNIT_HEIGHT * np.exp(outputs[:, cells.LOG_HEIGHT])
-                centres = cells.centres(r + rows.start, c + columns.start) + np.array(
-                    [left, top], np.float32
-                )
-                centres += outputs[:, cells.OFFSET] * heights[:, None]
-                centres /= np.array([scale_x, scale_y], np.float32)
-                inside = (centres[:, 0] < picture.width) & (centres[:, 1] < picture.height)
-                found.append(Cells(centres, heights / scale, outputs).take(inside))
-        return Cells.joined(found)
+        for down in spans(height, _TILE, _TILE_MARGIN):
+            for across in spans(width, _TILE, _TILE_MARGIN):
+                yield self.tile(picture, (scale_x, scale_y, scale), (across, down), gate)
+
+    def tile(
+        self,
+        picture: Picture,
+        scales: tuple[float, float, float],
+        place: tuple[Span, Span],
+        gate: Gate | None = None,
+    ) -> Cells:
+        """Returns one tile's own cells. `scales` are those of x, of y and of heights."""
+        (scale_x, scale_y, scale), (across, down) = scales, place
+        matrix = np.array([[scale_x, 0, -across.start], [0, scale_y, -down.start]])
+        pixels = picture.view(matrix, whole_blocks(across.size), whole_blocks(down.size))
+        if gate:
+            if not (part := gate(pixels)):
+                return _NO_CELLS
+            pixels, down, across = pixels[part], down.part(part[0]), across.part(part[1])
+        rows, columns = down.own_cells(cells.STRIDE), across.own_cells(cells.STRIDE)
+        own = self.network(pixels[None])[0, rows, columns]
+        r, c = np.nonzero(own[..., cells.LOGIT] > self._settings.least_proposal_logit)
+        if not len(r):
+            return _NO_CELLS
+        centres, heights, outputs = Cells.of_outputs(
+            own[r, c],
+            r + (rows.start + down.start // cells.STRIDE),
+            c + (columns.start + across.start // cells.STRIDE),
+        )
+        centres /= np.array([scale_x, scale_y], np.float32)
+        inside = (centres[:, 0] < picture.width) & (centres[:, 1] < picture.height)
+        return Cells(centres, heights / scale, outputs).take(inside)

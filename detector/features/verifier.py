@@ -1,6 +1,7 @@
-"""Where no text is sure, a second network sees the likeliest places upright and at one size."""
+"""The verifier: a second network, which sees the likeliest places upright and at one size."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,25 +12,25 @@ from detector.common.geometry import similarity
 from detector.common.runtime import Network
 from detector.decoding.picture import Picture
 from detector.features.proposal import Cells
+from detector.preprocessing import Preprocessing
 
 WINDOW = (128, 48)
 TEXT_HEIGHT = 20.0
-SURE = 6.0
-WINDOWS = 4
-WEIGHT = 0.7
-"""How far the verifier moves a place's logits towards its own."""
-_SURE_CELLS = 6
+_LIKELY_LOGIT, _FEW_CELLS, _FULL_LACK = -1.0, 10, 2.0
 
 
 def window_matrix(centre: Array, zoom: float, angle: float) -> Array:
+    """Returns the 2 x 3 matrix from the picture to a window round `centre`, along `angle`."""
     return similarity(centre, np.array(WINDOW) / 2, zoom, -angle)
 
 
-def places(found: Cells) -> Iterator[tuple[int, Array]]:
-    """The likeliest cell that is left, and the cells on its line that its window answers for."""
+def places(found: Cells, least_logit: float) -> Iterator[tuple[int, Array]]:
+    """Yields the likeliest cell that is left, and a mask of those that its window answers for."""
     left, angles = np.ones(len(found.heights), bool), found.angles
     while left.any():
         peak = int(np.where(left, found.logits, -np.inf).argmax())
+        if found.logits[peak] <= least_logit:
+            return
         matrix = window_matrix(found.centres[peak], TEXT_HEIGHT / found.heights[peak], angles[peak])
         offsets = np.abs((found.centres - found.centres[peak]) @ matrix[:, :2].T)
         group = left & (offsets < (0.45 * WINDOW[0], 0.7 * TEXT_HEIGHT)).all(axis=1)
@@ -38,16 +39,30 @@ def places(found: Cells) -> Iterator[tuple[int, Array]]:
 
 
 class Verifier:
-    def __init__(self, network: Path) -> None:
-        self._network = Network(network)
+    def __init__(self, network: Path, settings: Preprocessing) -> None:
+        self._network, self._settings = Network(network), settings
 
-    def revise(self, picture: Picture, found: Cells) -> None:
-        if not len(found.heights) or (found.logits > SURE).sum() >= _SURE_CELLS:
+    def revise(self, picture: Picture, found: Cells, *, decode: bool) -> None:
+        """Changes the logits of the likeliest places in `found`, unless some text is sure."""
+        settings = self._settings
+        if (found.logits > settings.sure_logit).sum() >= settings.sure_cells:
             return
-        peaks, groups = zip(*itertools.islice(places(found), WINDOWS), strict=True)
-        chosen = found.take(np.array(peaks))
-        matrices = map(window_matrix, chosen.centres, TEXT_HEIGHT / chosen.heights, chosen.angles)
-        windows = [picture.view(matrix, *WINDOW, decode=False) for matrix in matrices]
-        seconds = self._network(np.stack(windows)).mean(axis=(1, 2, 3))
-        for group, shift in zip(groups, seconds - chosen.logits, strict=True):
-            found.logits[group] += WEIGHT * shift
+        likeliest = list(
+            itertools.islice(places(found, settings.least_peak_logit), settings.windows)
+        )
+        peaks = found.take(np.array([peak for peak, _ in likeliest], int))
+        shifts = self.shifts(picture, peaks, decode=decode)
+        crowd = math.log1p(np.count_nonzero(found.logits > _LIKELY_LOGIT) / _FEW_CELLS)
+        lack = settings.confirmed_logit - (peaks.logits + shifts).max(initial=-np.inf)
+        found.logits[:] -= settings.crowd_doubt * crowd * min(1, max(0, lack / _FULL_LACK))
+        for (_, group), shift in zip(likeliest, shifts, strict=True):
+            found.logits[group] += shift
+
+    def shifts(self, picture: Picture, found: Cells, *, decode: bool) -> Array:
+        """Returns what to add to each cell's logit, from a window round it."""
+        if not len(found.heights):
+            return found.logits
+        matrices = map(window_matrix, found.centres, TEXT_HEIGHT / found.heights, found.angles)
+        windows = [picture.view(matrix, *WINDOW, decode=decode) for matrix in matrices]
+        logits = self._network(np.stack(windows)).mean(axis=(1, 2, 3))
+        return np.asarray(self._settings.verifier_weight * (logits - found.logits))

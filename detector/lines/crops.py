@@ -1,31 +1,33 @@
-"""Where the stronger network looks: few, small, upright crops round the voted lines."""
+"""Where the segmenter looks: few, small, upright crops round the blocks of words."""
 
+import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from detector.common.arrays import Array
-from detector.common.geometry import Rectangle, similarity
-from detector.lines.segmenter import BLOCK
+from detector.common.geometry import BoxGrid, Rectangle, similarity
+from detector.features.cells import COARSEST_STRIDE as BLOCK
 
-TEXT_HEIGHT = 26.0
+TEXT_HEIGHT = 19.0
 """How many pixels high a crop shows its smallest text."""
-TALLEST = 64.0
+TALLEST = 34.0
 """And its largest, at most."""
-MARGINS = (2.0, 1.0)
-"""Along and across a line, in its heights."""
+MARGINS = (2.5, 1.3)
+"""Along and across a block, in the heights of its text."""
 MAX_ZOOM = 2.0
-MAX_TURN = math.radians(25)
+MAX_TURN = math.radians(15)
 """The network follows lines that are this far from level, so they can share a crop."""
-SNAP = math.radians(6)
+SNAP = math.radians(4)
 """A line this near an axis is cropped along that axis."""
-MERGE_WASTE = 1.3
+MERGE_WASTE = 1.15
 """The most that one crop may cost, against the two that it replaces."""
-RIM = 4
-MOST_PIXELS = 1_500_000
-_CALL_COST = 4000
+RIM = 12
+_CALL_COST = 6000
 """Pixels' worth of time that a call costs by itself."""
+_MERGE_REACH = 24
+"""Crops that are further apart, in their own pixels, stay apart."""
 
 
 class Crop(NamedTuple):
@@ -37,18 +39,18 @@ class Crop(NamedTuple):
     tallest: float
 
     @classmethod
-    def around(cls, line: Rectangle, angle: float | None = None) -> "Crop":
-        if angle is None:
-            square = round(line.angle / (math.pi / 2)) * math.pi / 2
-            angle = square if abs(line.angle - square) < SNAP else line.angle
-        box = line.padded(MARGINS[0] * line.height, MARGINS[1] * line.height)
+    def around(cls, middles: Rectangle, text_height: float) -> "Crop":
+        """Returns a crop for text of this height, whose middles lie in the box."""
+        square = round(middles.angle / (math.pi / 2)) * math.pi / 2
+        angle = square if abs(middles.angle - square) < SNAP else middles.angle
+        box = middles.padded(MARGINS[0] * text_height, MARGINS[1] * text_height)
         cos = abs(math.cos(box.angle - angle))
         sin = abs(math.sin(box.angle - angle))
         reach = (
             complex(box.length * cos + box.height * sin, box.length * sin + box.height * cos) / 2
         )
         middle = complex(box.x, box.y) * complex(math.cos(angle), -math.sin(angle))
-        return cls(angle, middle - reach, middle + reach, line.height, line.height)
+        return cls(angle, middle - reach, middle + reach, text_height, text_height)
 
     @property
     def zoom(self) -> float:
@@ -90,7 +92,7 @@ class Crop(NamedTuple):
         return self._replace(low=low, high=high)
 
     def canvas(self) -> tuple[Array, int, int]:
-        """The matrix from the picture to the crop's pixels, and their width and height."""
+        """Returns the matrix from the picture to the crop's pixels, and their width and height."""
         box = self.box
         width, height = (
             max(1, math.ceil(side * self.zoom / BLOCK - 0.25)) * BLOCK
@@ -101,25 +103,28 @@ class Crop(NamedTuple):
 
 
 def merged(crops: list[Crop]) -> list[Crop]:
-    """Two crops become one where that costs little more, and suits the text of both."""
-    done: list[Crop] = []
+    """Returns the crops, two made one where that costs little more and suits the text of both."""
+    grid, numbers = BoxGrid([crop.box for crop in crops], 1), itertools.count()
+    done: dict[int, Crop] = {}
     for crop in crops:
-        while (match := _partner(crop, done)) is not None:
-            partner = done.pop(match)
-            first, second = (partner, crop) if partner.cost >= crop.cost else (crop, partner)
-            crop = first.joined(second.turned(first.angle))
-        done.append(crop)
-    return done
+        while match := _partner(crop, done, grid):
+            number, crop = match
+            del done[number]
+            grid.remove(number)
+        done[number := next(numbers)] = crop
+        grid.add(number, crop.box)
+    return list(done.values())
 
 
-def _partner(crop: Crop, others: list[Crop]) -> int | None:
-    for index, other in enumerate(others):
+def _partner(crop: Crop, others: dict[int, Crop], grid: BoxGrid) -> tuple[int, Crop] | None:
+    """Returns the number of a crop to merge with, and the two as one."""
+    for number in grid.near(crop.box.padded(*[_MERGE_REACH / crop.zoom] * 2)):
+        other = others[number]
         first, second = (other, crop) if other.cost >= crop.cost else (crop, other)
         if abs(math.sin(first.angle - second.angle)) > math.sin(MAX_TURN):
             continue
         both = first.joined(second.turned(first.angle))
-        if both.tallest * both.zoom <= TALLEST and both.cost <= min(
-            MOST_PIXELS, MERGE_WASTE * (crop.cost + other.cost)
-        ):
-            return index
+        cheap = both.cost <= MERGE_WASTE * (crop.cost + other.cost)
+        if cheap and both.tallest * both.zoom <= TALLEST:
+            return number, both
     return None

@@ -2,10 +2,7 @@
 
 import math
 
-import numpy as np
-
-from detector.common.arrays import Array
-from detector.common.geometry import Rectangle
+from detector.common.geometry import BoxGrid, Rectangle
 from detector.lines.line import Line
 
 GAP = 0.3
@@ -14,29 +11,35 @@ OFFSET = 0.3
 HEIGHT_RATIO = 1.4
 
 
-def joined(lines: list[Line]) -> list[Line]:
-    lines = sorted(lines, key=lambda line: -line.box.length)
-    boxes = np.array([line.box for line in lines])
-    free = np.ones(len(lines), bool)
-    done = []
-    for index, (box, score, _) in enumerate(lines):
-        if not free[index]:
+def joined(lines: list[Line], gap: float = GAP) -> list[Line]:
+    """Returns the lines, each straight one grown over those that continue it."""
+    done = [line for line in lines if line.outline is not None]
+    lines = sorted((line for line in lines if line.outline is None), key=lambda x: -x.box.length)
+    grid = BoxGrid([line.box for line in lines])
+    free = dict(enumerate(lines))
+    for number, line in free.items():
+        grid.add(number, line.box)
+    for number in range(len(lines)):
+        if number not in free:
             continue
-        free[index] = False
-        while (fits := free & _continue(box, boxes)).any():
-            free[other := fits.argmax()] = False
-            box = box.grown_over(lines[other].box)
-            score = max(score, lines[other].score)
+        (box, score, _), part = lines[number], [number]
+        while part:
+            grid.remove(part[0])
+            other = free.pop(part[0])
+            if part[0] != number:
+                box, score = box.grown_over(other.box), max(score, other.score)
+            near = grid.near(box.padded(gap * box.height, 0))
+            part = [n for n in near if _continues(box, free[n].box, gap)]
         done.append(Line(box, score))
     return done
 
 
-def _continue(box: Rectangle, others: Array) -> Array:
-    along, across = np.abs(box.local(others[:, :2])).T
-    lengths, heights, angles = others[:, 2:].T
-    return np.asarray(
-        (along - (box.length + lengths) / 2 < GAP * np.minimum(heights, box.height))
-        & (across < OFFSET * box.height)
-        & (np.abs(np.log(heights / box.height)) < math.log(HEIGHT_RATIO))
-        & (np.abs(np.sin(angles - box.angle)) * lengths < 0.5 * box.height)
+def _continues(box: Rectangle, other: Rectangle, gap: float) -> bool:
+    cos, sin, dx, dy = math.cos(box.angle), math.sin(box.angle), other.x - box.x, other.y - box.y
+    along, across = abs(dx * cos + dy * sin), abs(dy * cos - dx * sin)
+    return (
+        across < OFFSET * box.height
+        and along - (box.length + other.length) / 2 < gap * min(other.height, box.height)
+        and 1 / HEIGHT_RATIO < other.height / box.height < HEIGHT_RATIO
+        and abs(math.sin(other.angle - box.angle)) * other.length < 0.5 * box.height
     )

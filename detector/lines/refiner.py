@@ -1,138 +1,152 @@
-"""The `best` method: the textual words say where and how large, a stronger network says exactly."""
+"""The `best` method: the textual words vote for where and how large, the segmenter says exactly."""
 
 import math
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from detector.common.arrays import Array
-from detector.common.geometry import Rectangle, transform, without_overlaps
+from detector.common.geometry import Rectangle, transform
 from detector.decoding.picture import Picture
+from detector.lines.ballots import Ballots
 from detector.lines.crops import Crop, merged
 from detector.lines.estimates import Estimates
 from detector.lines.joining import joined
-from detector.lines.line import Line, forwards
+from detector.lines.line import Line, forwards, outline_of, without_overlaps
 from detector.lines.segmenter import Segmenter
-from detector.lines.voting import vote
 
 LINE_SCORE = 0.92
 """The thresholds below are for priors on the scale where this is a line's least mean prior."""
-PROPOSAL_OVERLAP = 0.7
-SUPPORTING_HEIGHTS = (0.45, 1.6)
-CUT, EXTENSION = 0.3, 5.0
+LEAST_VOTES, LEAST_PEAK = 0.8, 0.5
+"""For a block to be worth a crop."""
+CUT, EXTENSION = 0.6, 5.0
 """A line that ends this many heights from its crop's edge is looked at that much further."""
+FITTING_HEIGHTS = (12.0, 40.0)
+"""A line that its crop shows lower or higher is looked at again."""
 OVERLAP = 0.5
-
-
-class Demands(NamedTuple):
-    """The least cost and prior of a proposal; a line's least score, and its least support."""
-
-    cost: float
-    peak: float
-    score: float
-    support: float
-
-
-STRICT = Demands(2.5, 0.6, 0.72, 0.6)
-LENIENT = Demands(1.0, 0.4, 0.5, 0.1)
-"""For reading, which tells the doubtful lines from the false ones."""
+MARGINS = (0.1, 0.07)
+"""Added along and across a line's ink, in its heights."""
+WEIGHTS = (-8.7, 6.0, 4.3, 1.3)
+"""From the columns of `_evidence` to the log odds that a line is text."""
 
 
 class _Found(NamedTuple):
     line: Line
-    unseen: Array
-    """Whether the crop ends at the line's start, end, top and bottom."""
+    text_height: float
+    unseen: tuple[bool, bool, bool]
+    """Whether the crop ends at the line's start, at its end, or suits it ill in another way."""
+    evidence: list[float]
 
     @property
     def merit(self) -> float:
-        return float(self.line.score * self.line.box.length**0.1 / (1 + self.unseen.any()))
+        return float(self.line.score * self.line.box.length**0.1 / (1 + any(self.unseen)))
 
 
 class Refiner:
-    def __init__(self) -> None:
-        self._segment = Segmenter()
+    def __init__(self, segmenter: Path) -> None:
+        self._segment = Segmenter(segmenter)
 
     def lines(
-        self, picture: Picture, estimates: Estimates, line_score: float, demands: Demands
+        self, picture: Picture, estimates: Estimates, line_score: float, least_score: float
     ) -> list[Line]:
-        power = math.log(LINE_SCORE) / math.log(line_score)
-        estimates = estimates._replace(priors=estimates.priors**power)
-        proposals = _proposals(estimates, demands)
-        found = self._look(picture, proposals, estimates, demands)
-        # The words may have marked only a part of a line.
-        cut = [_extended(one) for one in _best(found) if one.unseen.any()]
-        found = _best(found + self._look(picture, cut, estimates, demands))
-        return [
-            line
-            for line in joined([one.line for one in found])
-            if line.box.length >= line.box.height
-        ]
+        """Returns the lines that are text with a probability of at least `least_score`."""
+        found = self.candidates(picture, estimates, line_score, least_score)
+        return finished([one.line for one in found if one.line.score >= least_score])
 
-    def _look(
-        self, picture: Picture, boxes: list[Rectangle], estimates: Estimates, demands: Demands
+    def candidates(
+        self, picture: Picture, estimates: Estimates, line_score: float, least_score: float
     ) -> list[_Found]:
-        found = []
-        crops = merged([Crop.around(box).within(picture.width, picture.height) for box in boxes])
-        # The finest first, so that the file is decoded once more at most.
-        for crop in sorted(crops, key=lambda crop: -crop.zoom):
-            matrix, width, height = crop.canvas()
-            back = np.linalg.inv(np.vstack([matrix, [0, 0, 1]]))[:2]
-            near = estimates.take(crop.box.contains(estimates.middles))
-            for local, score, _ in self._segment(picture.view(matrix, width, height)):
-                box = forwards(Rectangle.of_quad(transform(local.quad(), back)))
-                if score >= demands.score and (support := _support(box, near)) >= demands.support:
-                    probes = _surroundings(box)
-                    seen = transform(probes, matrix)
-                    unseen = np.asarray(((seen < 0) | (seen > (width, height))).any(axis=1))
-                    unseen &= ((probes > 0) & (probes < (picture.width, picture.height))).all(
-                        axis=1
-                    )
-                    found.append(_Found(Line(box, score * support), unseen))
+        power = math.log(LINE_SCORE) / math.log(line_score)
+        ballots = Ballots.of(estimates._replace(priors=estimates.priors**power))
+        crops = [
+            Crop.around(forwards(block.box), block.text_height)
+            for block in ballots.blocks()
+            if block.votes >= LEAST_VOTES and block.peak >= LEAST_PEAK
+        ]
+        found = _best(self._look(picture, crops, ballots), least_score / 2)
+        # The words may have marked only a part of a line, or mistaken its size.
+        if crops := [_second_crop(one) for one in found if any(one.unseen)]:
+            found = _best(found + self._look(picture, crops, ballots), least_score / 2)
         return found
 
+    def _look(self, picture: Picture, crops: list[Crop], ballots: Ballots) -> list[_Found]:
+        crops = merged([crop.within(picture.width, picture.height) for crop in crops])
+        # The finest first, so that the file is decoded once more at most.
+        crops.sort(key=lambda crop: -crop.zoom)
+        return [one for crop in crops for one in self._in_crop(picture, crop, ballots)]
 
-def _proposals(estimates: Estimates, demands: Demands) -> list[Rectangle]:
-    lines = [
-        Line(forwards(candidate.box), candidate.cost * peak**8)
-        for candidate in vote(estimates)
-        if candidate.cost >= demands.cost
-        and (peak := estimates.priors[candidate.inliers].max()) >= demands.peak
+    def _in_crop(self, picture: Picture, crop: Crop, ballots: Ballots) -> Iterator[_Found]:
+        matrix, width, height = crop.canvas()
+        boxes, certainties, curved, starts, spines = self._segment(picture, matrix, width, height)
+        if not len(boxes):
+            return
+        back, zoom = cv2.invertAffineTransform(matrix), crop.zoom
+        spines[:, :2], spines[:, 2] = transform(spines[:, :2], back), spines[:, 2] / zoom
+        counts = np.diff(starts)
+        heights = np.add.reduceat(spines[:, 2], starts[:-1]) / counts
+        evidence = _evidence(
+            certainties, ballots.support(spines), starts, boxes[:, 2] / zoom / heights
+        )
+        scores = 1 / (1 + np.exp(-evidence @ WEIGHTS))
+        centres = transform(boxes[:, :2], back)
+        rows = np.column_stack([centres, boxes[:, 2:4] / zoom, boxes[:, 4] + crop.angle, heights])
+        seen = Rectangle(*crop.box[:2], width / zoom, height / zoom, crop.angle)
+        for index, (*fields, text_height) in enumerate(rows.tolist()):
+            box = forwards(Rectangle(*fields))
+            spine = spines[starts[index] : starts[index + 1]]
+            outline = outline_of(spine, box) if curved[index] else None
+            start, end, *sides = _unseen(box, text_height, seen, picture)
+            low, high = FITTING_HEIGHTS
+            misfit = text_height * zoom > high or (text_height * zoom < low and zoom < 1.5)
+            line = Line(box, float(scores[index]), outline)
+            yield _Found(line, text_height, (start, end, misfit or any(sides)), evidence[index])
+
+
+def finished(lines: list[Line]) -> list[Line]:
+    """Returns the lines with their parts joined, and a margin round their ink."""
+    return [
+        line._replace(box=line.box.padded(*(share * line.text_height for share in MARGINS)))
+        for line in joined(lines)
     ]
-    boxes = [line.box for line in sorted(lines, key=lambda line: -line.score)]
-    return [boxes[index] for index in without_overlaps(boxes, PROPOSAL_OVERLAP)]
 
 
-def _support(box: Rectangle, estimates: Estimates) -> float:
-    """How sure the words of a fitting size are of text, on average along the box."""
-    along, across = box.local(estimates.middles).T
-    ratio = estimates.heights / box.height
-    fits = (np.abs(along) < box.length / 2) & (np.abs(across) < 0.35 * box.height)
-    fits &= (
-        (ratio > SUPPORTING_HEIGHTS[0])
-        & (ratio < SUPPORTING_HEIGHTS[1])
-        & (np.cos(2 * (estimates.angles - box.angle)) > -0.5)
+def _evidence(certainties: Array, support: Array, starts: Array, lengths: Array) -> Array:
+    """Returns a row for each line: 1, its core's certainty, its words' support and its length."""
+    support = support**4
+    mean = np.add.reduceat(support, starts[:-1]) / np.diff(starts)
+    return np.column_stack([np.ones_like(mean), certainties, mean, np.log(lengths.clip(0.3, 6))])
+
+
+def _unseen(box: Rectangle, text_height: float, seen: Rectangle, picture: Picture) -> list[bool]:
+    """Returns whether the picture goes on, unseen, just past the box's start, end and two sides."""
+    turn, centre = complex(math.cos(box.angle), math.sin(box.angle)), complex(box.x, box.y)
+    along, across = (box.length / 2 + CUT * text_height) * turn, box.height / 2 * turn * 1j
+    back, unseen = complex(math.cos(seen.angle), -math.sin(seen.angle)), []
+    for point in (centre - along, centre + along, centre - across, centre + across):
+        local = (point - complex(seen.x, seen.y)) * back
+        outside = abs(local.real) > seen.length / 2 or abs(local.imag) > seen.height / 2
+        unseen.append(
+            outside and 0 < point.real < picture.width and 0 < point.imag < picture.height
+        )
+    return unseen
+
+
+def _best(found: list[_Found], least_score: float) -> list[_Found]:
+    """Returns the best of each set of lines that overlap."""
+    found = sorted(
+        (one for one in found if one.line.score >= least_score), key=lambda one: -one.merit
     )
-    stretches = np.zeros(max(1, int(box.length / box.height / 1.5)))
-    places = (
-        ((along[fits] / box.length + 0.5) * len(stretches)).astype(int).clip(0, len(stretches) - 1)
-    )
-    np.maximum.at(stretches, places, estimates.priors[fits] ** 4)
-    return float(stretches.mean() + stretches.max()) / 2
+    return [found[index] for index in without_overlaps([one.line for one in found], OVERLAP)]
 
 
-def _surroundings(box: Rectangle) -> Array:
-    """A point just past the box's start, end, top and bottom."""
-    along, across = box.axes() * [[box.length / 2 + CUT * box.height], [0.5 * box.height]]
-    return np.asarray(np.array([-along, along, -across, across]) + box[:2])
-
-
-def _best(found: list[_Found]) -> list[_Found]:
-    found = sorted(found, key=lambda one: -one.merit)
-    return [found[index] for index in without_overlaps([one.line.box for one in found], OVERLAP)]
-
-
-def _extended(found: _Found) -> Rectangle:
-    box = found.line.box
-    before, after = EXTENSION * box.height * found.unseen[:2]
+def _second_crop(found: _Found) -> Crop:
+    box, height = found.line.box, found.text_height
+    before, after = (EXTENSION * height * unseen for unseen in found.unseen[:2])
     x, y = box[:2] + box.axes()[0] * (after - before) / 2
-    return box._replace(x=float(x), y=float(y), length=float(box.length + before + after))
+    length = max(0, box.length - height) + before + after
+    return Crop.around(
+        Rectangle(float(x), float(y), length, box.height - height, box.angle), height
+    )

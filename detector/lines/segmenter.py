@@ -1,44 +1,31 @@
-"""RapidOCR's text detector, a DB network, as a function from a crop to its lines."""
+"""The segmenter: a network that marks the core of each text line in a crop."""
 
-import cv2
+from pathlib import Path
+
 import numpy as np
 
-from detector.common.arrays import Pixels
-from detector.common.geometry import Rectangle
-from detector.common.ppocr import rapidocr_input, rapidocr_model
+from detector.common.arrays import Array
 from detector.common.runtime import Network
-from detector.lines.line import Line
+from detector.decoding.picture import Picture
+from detector.features.cells import STRIDE
+from detector.features.proposal import spans
+from detector.lines import cores
+from detector.lines.tracing import Traces, trace
 
-BLOCK = 32
-"""A crop's sides are multiples of this."""
-THRESHOLD = 0.3
-GROWTH = (0.9, 0.88)
-"""The network marks a line's core; these undo its shrinking, along and across the line."""
-UPRIGHT_RATIO = 1.5
+_TILE, _TILE_MARGIN = 768, 32
 
 
 class Segmenter:
-    def __init__(self) -> None:
-        self._network = Network(rapidocr_model("PP-OCRv6_det_small.onnx"))
+    def __init__(self, network: Path) -> None:
+        self._network = Network(network)
 
-    def __call__(self, crop: Pixels) -> list[Line]:
-        """Lines in the crop's pixels. One runs across the crop unless it is clearly upright."""
-        probabilities = self._network(rapidocr_input(crop))[0, 0]
-        cores = (probabilities > THRESHOLD).view(np.uint8)
-        lines = []
-        for outline in cv2.findContours(cores, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            (x, y), (length, height), degrees = cv2.minAreaRect(outline)
-            if min(length, height) < 2:
-                continue
-            box = Rectangle(x + 0.5, y + 0.5, length, height, np.radians(degrees))
-            if abs(np.sin(box.angle)) > abs(np.cos(box.angle)):
-                box = box.turned()
-            if box.height > UPRIGHT_RATIO * box.length:
-                box = box.turned()
-            left, top, width, rows = cv2.boundingRect(outline)
-            inside = np.zeros((rows, width), np.uint8)
-            cv2.fillConvexPoly(inside, cv2.convexHull(outline) - (left, top), (1,))
-            score = cv2.mean(probabilities[top : top + rows, left : left + width], inside)[0]
-            margin = box.area / (2 * (box.length + box.height))
-            lines.append(Line(box.padded(GROWTH[0] * margin, GROWTH[1] * margin), score))
-        return lines
+    def __call__(self, picture: Picture, matrix: Array, width: int, height: int) -> Traces:
+        """Returns the lines in a view of the picture, whose sides are multiples of 32 pixels."""
+        output = np.empty((height // STRIDE, width // STRIDE, cores.CHANNELS), np.float32)
+        for down in spans(height, _TILE, _TILE_MARGIN):
+            for across in spans(width, _TILE, _TILE_MARGIN):
+                moved = matrix - [[0, 0, across.start], [0, 0, down.start]]
+                tile = self._network(picture.view(moved, across.size, down.size)[None])[0]
+                own = down.own_cells(STRIDE), across.own_cells(STRIDE)
+                output[down.start // STRIDE :, across.start // STRIDE :][own] = tile[own]
+        return trace(output)

@@ -18,8 +18,8 @@ from detector.word_table import Role
 _DRAWS, _RESAMPLINGS = 4, 5
 _EDGE_GAIN = 2
 """k of the joint cost: a top or bottom word counts as this many middle words."""
-_REACH = 120.0
-"""How far a line may run from its first sample. It keeps the work linear on a long image."""
+_REACH, _SPREAD = 120.0, 5.0
+"""How far a line may run from its first sample, along that sample's direction and across it."""
 _THRESHOLD = 0.6
 """Greatest distance of an inlier from its line; halved after the first fit."""
 _GROUP_GAP, _WORD_GAP, _END_MARGIN = 1.0, 1.6, 0.2
@@ -134,17 +134,21 @@ def _hypothesis(near: _Neighbourhood, seed: int) -> Array:
 
 
 @compiled
-def _members(table: Array, seed: int, first: int, last: int) -> tuple[Array, Array]:
-    """Which rows of x, y, height and direction could join a seed; their along, top and bottom."""
+def _members(table: Array, seed: int, rows: Array) -> tuple[Array, Array]:
+    """Returns those `rows` of the table that could join a seed, and their along, top and bottom.
+
+    The table's columns are x, y, height and the two parts of a direction.
+    """
     x, y, unit, cos, sin = table[seed]
-    members = np.empty(last - first, np.int64)
-    places = np.empty((last - first, 3))
+    members = np.empty(len(rows), np.int64)
+    places = np.empty((len(rows), 3))
     count = 0
-    for i in range(first, last):
+    for i in rows:
         dx, dy, height = (table[i, 0] - x) / unit, (table[i, 1] - y) / unit, table[i, 2] / unit
         along, across = dx * cos + dy * sin, dy * cos - dx * sin
         parallel = abs(table[i, 3] * cos + table[i, 4] * sin) > 0.84
-        if abs(across) < 1 + min(0.3 * abs(along), 4) and parallel and 0.45 < height < 2.2:
+        inside = abs(across) < 1 + min(0.3 * abs(along), _SPREAD - 1) and abs(along) < _REACH
+        if inside and parallel and 0.45 < height < 2.2:
             members[count], places[count, 0] = i, along
             places[count, 1], places[count, 2] = across - height / 2, across + height / 2
             count += 1
@@ -154,12 +158,11 @@ def _members(table: Array, seed: int, first: int, last: int) -> tuple[Array, Arr
 
 @compiled
 def _line(
-    table: Array, predicts: Array, weights: Array, span: tuple[int, int, int]
+    table: Array, predicts: Array, weights: Array, seed: int, rows: Array
 ) -> tuple[Array, Array, float, float, float]:
     """A seed's inliers, their two lines, where they start and end, and their cost."""
-    seed, first, last = span
     np.random.seed(seed)  # noqa: NPY002
-    members, places = _members(table, seed, first, last)
+    members, places = _members(table, seed, rows)
     own = weights[members]
     near = _Neighbourhood(places[:, 0], places[:, 1:], predicts[members], own[:, 0], own[:, 1])
     inliers = _hypothesis(near, int(np.argmax(members == seed)))
@@ -180,30 +183,39 @@ def _box(seed: Array, lines: Array, first: float, last: float) -> Rectangle:
     )
 
 
+def _bands(table: Array) -> tuple[Array, Array]:
+    """Returns the rows in the order of x and then of y, and each seed's shortest span of them.
+
+    A span holds every row within the seed's reach: on a page, only a few lines' worth.
+    """
+    orders = np.argsort(table[:, :2].T, kind="stable")
+    directions, spans = np.abs(table[:, 3:]), []
+    reaches = table[:, 2:3] * (_REACH * directions + _SPREAD * directions[:, ::-1])
+    for axis, order in enumerate(orders):
+        ends = table[:, axis, None] + reaches[:, axis, None] * (-1, 1)
+        spans.append(np.searchsorted(table[order, axis], ends) + axis * len(table))
+    return orders.ravel(), np.where(np.diff(spans[0]) < np.diff(spans[1]), *spans)
+
+
 def vote(estimates: Estimates) -> list[Candidate]:
-    """Unverified lines, strongest first. The same estimates always give the same lines."""
+    """Returns unverified lines, strongest first. The same estimates always give the same lines."""
     if not len(estimates.words):
         return []
-    middles = estimates.middles
-    longer = int(np.ptp(middles, axis=0).argmax())
-    order = np.argsort(middles[:, longer], kind="stable")
-    _, _, heights, angles, _, priors, roles = estimates.take(order)
-    table = np.column_stack([middles[order], heights, np.cos(angles), np.sin(angles)]).astype(float)
+    _, _, heights, angles, _, priors, roles = estimates
+    columns = [estimates.middles, heights, np.cos(angles), np.sin(angles)]
+    table = np.column_stack(columns).astype(float)
     predicts = np.column_stack([roles != Role.BOTTOM, roles != Role.TOP])
     weights = np.column_stack([priors, np.where(roles == Role.MIDDLE, 1.0, _EDGE_GAIN) * priors])
-    firsts, lasts = (
-        np.searchsorted(table[:, longer], table[:, longer] + side * _REACH * heights).tolist()
-        for side in (-1, 1)
-    )
-    explained, candidates = np.zeros(len(order), bool), []
+    rows, spans = _bands(table)
+    explained, candidates = np.zeros(len(table), bool), []
     for seed in np.argsort(-priors, kind="stable").tolist():
         if explained[seed]:
             continue
-        span = seed, firsts[seed], lasts[seed]
-        inliers, lines, first, last, cost = _line(table, predicts, weights, span)
+        near = rows[spans[seed, 0] : spans[seed, 1]]
+        inliers, lines, first, last, cost = _line(table, predicts, weights, seed, near)
         if len(inliers):
             explained[inliers] = True
             box = _box(table[seed], lines, first, last)
             divergence = abs(math.atan(lines[0, 1]) - math.atan(lines[1, 1]))
-            candidates.append(Candidate(box, order[inliers], cost, divergence))
+            candidates.append(Candidate(box, inliers, cost, divergence))
     return sorted(candidates, key=lambda candidate: -candidate.cost)

@@ -31,12 +31,11 @@ def observe(
     marks = np.full(len(descriptors), BACKGROUND if exhaustive else UNKNOWN, np.uint8)
     geometry = np.zeros((len(descriptors), 4), np.float32)
     nearest, scales = np.full(len(descriptors), 0.65), frames.scales
-    for region in regions:
-        line = region.line()
+    for ignore, line in ((region.ignore, line) for region in regions for line in region.pieces()):
         height = max(line.height, 1.0)
         fringe = line.padded(0.5 * height, 0.25 * height).contains(frames.centres)
         marks[fringe & (marks == BACKGROUND)] = UNKNOWN
-        if region.ignore:
+        if ignore:
             continue
         along, across = line.local(frames.centres).T
         inside = (np.abs(along) <= line.length / 2) & (np.abs(across) / height < nearest)

@@ -7,7 +7,7 @@ import numpy as np
 
 from detector.common.arrays import Pixels
 from detector.decoding.picture import Picture
-from detector.features.proposal import SHORT_SIDE
+from detector.preprocessing import Preprocessing
 from detector.training.truth import Region
 
 LONG_SIDE = 800
@@ -42,9 +42,9 @@ class Teacher:
         )
 
     def label_picture(self, picture: Picture) -> list[Region]:
-        """With the detail that the front end sees, which for a long image is more than usual."""
+        """Returns the picture's regions, found with as much detail as the base level has."""
         short, long = sorted((picture.width, picture.height))
-        side = max(LONG_SIDE, min(_LONGEST_SIDE, long * SHORT_SIDE // short))
+        side = max(LONG_SIDE, min(_LONGEST_SIDE, long * Preprocessing.short_side // short))
         pixels = picture.fitted(side)
         scale = picture.width / pixels.shape[1]
         return [replace(r, polygon=r.polygon * scale) for r in self.label(pixels, side)]

@@ -15,31 +15,35 @@ from detector.training.ranking import tuned
 from detector.training.word_geometry import characteristic
 from detector.vocabulary import Vocabulary, learn_centroids
 from detector.word_table import (
+    LATER_NETWORK_FILES,
     LIKENESS_VOCABULARY_FILE,
     MAX_TEXTUAL_WORDS,
     NETWORK_FILES,
+    SHIPPED_MODEL,
     VOCABULARY_FILE,
     WORD,
     WordTable,
+    network_path,
 )
 
 _SAMPLES_PER_WORD = 24
 _NEIGHBOURS = 12
 
 
-class Recipe(NamedTuple):
+class WordSettings(NamedTuple):
     most_words: int
     borrowed_samples: float
     """How many samples' worth of its neighbours' prior a word's own t/n is mixed with."""
     textual_prior: float
     line_prior: float
     line_score: float
+    line_peak: float
     likeness_words: int
 
 
-RECIPES = {
-    "learned": Recipe(2**12, 2000, 0.3, 0.8, 0.92, 40_000),
-    "hessian-sift": Recipe(2**16, 10, 0.25, 0.35, 0.45, 0),
+SETTINGS = {
+    "learned": WordSettings(2**12, 2000, 0.3, 0.6, 0.92, 0.99, 40_000),
+    "hessian-sift": WordSettings(2**16, 10, 0.25, 0.35, 0.45, 0, 0),
 }
 
 
@@ -50,15 +54,15 @@ class Trained(NamedTuple):
     validation_precision: float
 
     def save(self, folder: Path, networks: Path) -> None:
-        """Write beside `folder` first, so that a failure leaves an earlier model whole."""
+        """Writes the model, with the files in `networks`. A failure leaves an earlier one whole."""
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as name:
             self.word_table.save(draft := Path(name))
             self.vocabulary.save(draft / VOCABULARY_FILE)
             if self.likeness:
                 self.likeness.save(draft / LIKENESS_VOCABULARY_FILE)
-                for file in NETWORK_FILES:
-                    shutil.copyfile(networks / file, draft / file)
+                for file in (*NETWORK_FILES, *LATER_NETWORK_FILES):
+                    shutil.copyfile(network_path(networks, file), draft / file)
             for path in list(draft.iterdir()):
                 path.replace(folder / path.name)
 
@@ -96,7 +100,10 @@ def _likeness(
 
 
 def _statistics(
-    observations: list[Observation], vocabulary: Vocabulary, centroids: Array, recipe: Recipe
+    observations: list[Observation],
+    vocabulary: Vocabulary,
+    centroids: Array,
+    settings: WordSettings,
 ) -> Array:
     size = len(centroids)
     assigned = [vocabulary.assign(o.descriptors) for o in observations]
@@ -109,7 +116,7 @@ def _statistics(
     borrowed = (t[neighbours] * found).sum(axis=1) / ((n[neighbours] * found).sum(axis=1) + 1)
     table = np.zeros(size, WORD)
     table["prior"] = (
-        (t + recipe.borrowed_samples * borrowed) / (n + recipe.borrowed_samples) * (t > 0)
+        (t + settings.borrowed_samples * borrowed) / (n + settings.borrowed_samples) * (t > 0)
     )
     table["idf"] = _idf(assigned, size)
     geometry = np.concatenate([o.geometry for o in observations])
@@ -124,22 +131,22 @@ def _statistics(
 def learn_words(
     training: list[Observation], validation: list[Observation], features: str, seed: int = 0
 ) -> Trained:
-    recipe = RECIPES[features]
+    settings = SETTINGS[features]
     enough = sum(len(o.geometry) for o in training) >= 10 * _SAMPLES_PER_WORD
     if not (enough and any(o.shows_text for o in validation)):
         raise TextualityError("Too little text to learn from: give more images that show text.")
-    sample = _sample(training, recipe.most_words, seed)
-    size = min(recipe.most_words, len(sample) // _SAMPLES_PER_WORD + 1)
+    sample = _sample(training, settings.most_words, seed)
+    size = min(settings.most_words, len(sample) // _SAMPLES_PER_WORD + 1)
     coarse, centroids = learn_centroids(sample, size, seed)
-    table = _statistics(training, Vocabulary.of_centroids(coarse, centroids), centroids, recipe)
+    table = _statistics(training, Vocabulary.of_centroids(coarse, centroids), centroids, settings)
     order = np.argsort(-table["prior"], kind="stable")
     vocabulary = Vocabulary.of_centroids(coarse, centroids[order])
-    textual = min(MAX_TEXTUAL_WORDS, int((table["prior"] >= recipe.textual_prior).sum()))
+    textual = min(MAX_TEXTUAL_WORDS, int((table["prior"] >= settings.textual_prior).sum()))
     if not textual:
         raise TextualityError(
             "No visual word is typical of text: check that the labels fit the images."
         )
-    likeness, likeness_idf = _likeness(training, recipe.likeness_words, seed)
+    likeness, likeness_idf = _likeness(training, settings.likeness_words, seed)
     word_table = WordTable(
         table[order],
         likeness_idf,
@@ -147,8 +154,11 @@ def learn_words(
         textual,
         1,
         (1, 0),
-        recipe.line_prior,
-        recipe.line_score,
+        settings.line_prior,
+        settings.line_score,
+        WordTable.load(SHIPPED_MODEL).preprocessing,
+        # A small collection's words may all fall short of the usual peak.
+        min(settings.line_peak, float(np.quantile(table["prior"], 0.75))),
     )
 
     judged = [(o.descriptors, o.shows_text) for o in validation if o.shows_text is not None]

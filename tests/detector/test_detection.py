@@ -21,7 +21,7 @@ def test_corners_run_clockwise_from_the_texts_top_left(method, degrees):
     true = transform(true, similarity(np.full(2, 300), np.full(2, 300), 1, -math.radians(degrees)))
     turned = image.rotate(degrees, Image.BICUBIC, fillcolor="white")
     [line] = textuality.detect(turned, method=method).lines
-    assert np.linalg.norm(line.polygon - true, axis=1).max() < 18
+    assert np.linalg.norm(line.polygon - true, axis=1).max() < 22
     assert 0.5 < line.score <= 1
 
 

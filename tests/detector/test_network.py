@@ -13,8 +13,8 @@ from tests.helpers import SAMPLES, iou, need, write
 
 
 @pytest.mark.parametrize("kind", ["DescriptorNetwork", "VerifierNetwork"])
-def test_the_8_bit_graph_follows_the_network(torch, tmp_path, kind):
-    from detector.training.loop.export import export
+def test_the_8_bit_graph_follows_the_network_and_gives_it_back(torch, tmp_path, kind):
+    from detector.training.loop.export import export, restore
     from detector.training.network import architecture
 
     torch.manual_seed(0)
@@ -30,6 +30,9 @@ def test_the_8_bit_graph_follows_the_network(torch, tmp_path, kind):
     export(network, pixels, tmp_path / "network.onnx")
     expected = network(torch.from_numpy(pixels)).detach().numpy().transpose(0, 2, 3, 1)
     errors = Network(tmp_path / "network.onnx")(pixels) - expected
+    assert errors.std() < 0.1 * expected.std(axis=(0, 1, 2)).mean()
+    restore(network := getattr(architecture, kind)(), pixels, tmp_path / "network.onnx")
+    errors = network(torch.from_numpy(pixels)).detach().numpy().transpose(0, 2, 3, 1) - expected
     assert errors.std() < 0.1 * expected.std(axis=(0, 1, 2)).mean()
 
 
@@ -51,7 +54,7 @@ def test_a_resumed_training_equals_an_unbroken_one(torch, tmp_path, monkeypatch)
     from detector.training.network import __main__ as retraining
     from detector.training.network import crops, proposal_recipe, verifier_recipe
 
-    monkeypatch.setattr(crops, "_SCRIPT_SHARES", {"latin": 1})
+    monkeypatch.setattr(crops, "SCRIPT_SHARES", {"latin": 1})
     monkeypatch.setattr(crops, "_TYPESET_BLOCKS", 3)
     monkeypatch.setattr(fit, "ROUND", 2)
     monkeypatch.setattr(proposal_recipe, "_MINED_PHOTOS", 2)

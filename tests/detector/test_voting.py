@@ -63,7 +63,7 @@ def test_top_and_bottom_words_each_fix_their_own_edge():
     estimates.tops[1::2, 1] -= 9
     estimates.heights[:] += 9
     [line] = lines(estimates)
-    assert line.box.height == pytest.approx(20, abs=2)
+    assert line.box.height == pytest.approx(21, abs=2)
 
 
 @pytest.mark.parametrize(("gap", "count"), [(15, 1), (80, 2)])

@@ -3,7 +3,10 @@
 ONNX Runtime's own quantiser leaves the first layer, on three channels, slower than all the rest.
 """
 
+import functools
+import itertools
 import operator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -141,31 +144,57 @@ def _limits(step: fx.Node, output: torch.Tensor) -> tuple[np.float32, np.uint8]:
     return np.float32(scale), np.uint8(round(-low / scale))
 
 
+def _stored_layers(path: Path) -> Iterator[tuple[Array, Array]]:
+    """Yields each convolution's weight and bias, in the order of their use, the head last."""
+    graph = onnx.load(path).graph
+    constants = {item.name: onnx.numpy_helper.to_array(item) for item in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "QLinearConv":
+            scale, integers, scales, offsets = (constants[node.input[i]] for i in (1, 3, 4, 8))
+            weight, bias = integers * scales[:, None, None, None], offsets * scales * scale
+            if weight.shape[1:] == (12, 3, 2):
+                # The stem was widened to take four pixels at once.
+                wide = weight.reshape(-1, 4, 3, 3, 2).transpose(0, 2, 3, 4, 1)
+                weight = wide.reshape(2, -1, 3, 3, 8)[0, ..., 3:6]
+            yield weight, bias[: len(weight)]
+            last_scale = constants[node.input[6]]
+        elif node.op_type == "QLinearAdd":
+            last_scale = constants[node.input[6]]
+    product, shift = (constants[node.input[1]] for node in graph.node[-2:])
+    yield (product / last_scale).T[..., None, None], shift
+
+
 @torch.no_grad()
 def restore(network: nn.Module, samples: Array, path: Path) -> None:
     """Gives a network the weights of its export, so that its training can go on.
 
-    It must consist of convolutions that are each followed by a batch normalisation, defined in
-    the order in which they run, and a `head`. `samples` is a typical batch.
+    Its layers must be defined in the order in which they run. The graph has no batch
+    normalisation, so each is set to undo itself on `samples`, a typical batch.
     """
-    graph = onnx.load(path).graph
-    constants = {c.name: torch.tensor(onnx.numpy_helper.to_array(c)) for c in graph.initializer}
-    steps = [node.input for node in graph.node if node.op_type == "QLinearConv"]
-    blocks = [block for block in network.modules() if isinstance(block, nn.Sequential)]
-    for (layer, norm), names in zip(blocks, steps, strict=True):
-        unit, integers, scales, offsets = (constants[names[place]] for place in (1, 3, 4, 8))
-        lengths = integers.flatten(1).float().norm(dim=1).clamp(min=1)
-        layer.weight.copy_(integers / lengths[:, None, None, None])
-        # The export folded the normalisation away, so it is set to undo itself on the samples.
-        momentum, norm.momentum = norm.momentum, 1.0
-        network.train()(torch.from_numpy(samples))
-        norm.momentum = momentum
-        norm.weight.copy_((norm.running_var + norm.eps).sqrt() * lengths * scales)
-        norm.bias.copy_((norm.running_mean * lengths + offsets * unit) * scales)
-    *_, last, _, _, product, addition = graph.node
-    weight = constants[product.input[1]].T / constants[last.input[6]]
-    head = {"weight": weight[..., None, None], "bias": constants[addition.input[1]]}
-    network.get_submodule("head").load_state_dict(head)
+    steps = [m for m in network.modules() if isinstance(m, nn.Conv2d | nn.BatchNorm2d)]
+    pairs = [pair for pair in itertools.pairwise([*steps, None]) if isinstance(pair[0], nn.Conv2d)]
+    hooks = []
+    for (layer, norm), stored in zip(pairs, _stored_layers(path), strict=True):
+        assert layer is not None
+        weight, bias = (torch.tensor(part, dtype=torch.float32) for part in stored)
+        if isinstance(norm, nn.BatchNorm2d):
+            # Unit filters, as training leaves them: the optimiser's steps are of a fixed size.
+            lengths = weight.flatten(1).norm(dim=1).clamp(min=1e-6)
+            layer.load_state_dict({"weight": weight / lengths[:, None, None, None]})
+            hooks.append(norm.register_forward_pre_hook(functools.partial(_undo, lengths, bias)))
+        else:
+            layer.load_state_dict({"weight": weight, "bias": bias})
+    network.eval()(torch.from_numpy(samples))
+    network.train()
+    for hook in hooks:
+        hook.remove()
+
+
+def _undo(gains: torch.Tensor, bias: torch.Tensor, norm: nn.BatchNorm2d, inputs: Any) -> None:
+    """Sets a normalisation to multiply these inputs by `gains` and to add `bias`."""
+    variance, mean = torch.var_mean(inputs[0], dim=(0, 2, 3))
+    state = {"running_mean": mean, "running_var": variance, "bias": bias + gains * mean}
+    norm.load_state_dict(state | {"weight": gains * (variance + norm.eps).sqrt()}, strict=False)
 
 
 @torch.no_grad()

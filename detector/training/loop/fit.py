@@ -80,9 +80,10 @@ def fit(
 ) -> list[Place]:
     """Gives the latest hard negatives, for a further recipe to start from."""
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    hidden = {n: p for n, p in network.named_parameters() if p.ndim == 4 and "head" not in n}
+    free = {name: p for name, p in network.named_parameters() if p.requires_grad}
+    hidden = {n: p for n, p in free.items() if p.ndim == 4 and "head" not in n}
     hidden.pop("down2.weight", None)
-    rest = [p for name, p in network.named_parameters() if name not in hidden]
+    rest = [p for name, p in free.items() if name not in hidden]
     muon = Muon(hidden.values(), 0.008, 0.03, bfloat16)
     optimisers = [muon, torch.optim.AdamW(rest, 0.003, fused=True)]
     start, steps = 0, recipe.steps

@@ -11,6 +11,8 @@ from torch import Tensor
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T.contiguous()  # The same, from the smaller Gram matrix.
     matrix = matrix / (matrix.norm() + 1e-7)
     for _ in range(5):
         gram = matrix @ matrix.T

@@ -24,7 +24,7 @@ from detector.training.observation import Observation, observe
 from detector.training.synthetic.scenes import SCENE_KINDS, scene
 from detector.training.synthetic.typeset import HANDWRITING, SCRIPTS
 from detector.training.words import Trained, learn_words
-from detector.word_table import PROPOSAL_FILE, SHIPPED_MODEL, VERIFIER_FILE
+from detector.word_table import PROPOSAL_FILE, SHIPPED_MODEL, VERIFIER_FILE, WordTable
 
 _PHOTOS_PER_SCENE = 4
 _log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def train_verifier(photos: list[corpus.Photo], work: Path, seed: int, bfloat16: 
 
 
 def words_for(networks: Path, photos: list[corpus.Photo], seed: int) -> Trained:
-    front_end = Learned(networks)
+    front_end = Learned(networks, WordTable.load(SHIPPED_MODEL).preprocessing)
     seen = [photo for photo in photos if not photo.held_out]
     unseen = [photo for photo in photos if photo.held_out]
     training, validation = (

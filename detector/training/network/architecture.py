@@ -56,7 +56,12 @@ class SegmenterNetwork(DescriptorNetwork):
     def __init__(self, proposal: DescriptorNetwork) -> None:
         super().__init__()
         self.load_state_dict(proposal.state_dict())
-        self.refine = _convolution(64, 64)
+        # Edges and strokes need no more learning, and their gradients are the dearest.
+        nn.ModuleList([self.down2, self.down4]).requires_grad_(False)
+        self.gather, self.relate = _convolution(64, 96, 2), _convolution(96, 96)
+        self.spread, self.refine = nn.Conv2d(96, 4 * 64, 1), _convolution(64, 64)
+        # The new layers start by changing little.
+        self.spread.weight.data *= 0.1
         nn.init.constant_(self.refine.get_parameter("1.weight"), 0.05)
         rows = [*[cells.LOGIT] * cores.CORE.stop, cells.LOG_HEIGHT]
         rows += range(cells.CHANNELS)[cells.DOUBLE_ANGLE]
@@ -65,6 +70,8 @@ class SegmenterNetwork(DescriptorNetwork):
 
     def forward(self, pixels: Tensor) -> Tensor:
         x = self.features(pixels)
+        wide = self.gather(x).relu_()
+        x = (x + layers.doubled(self.spread((wide + self.relate(wide)).relu_()))).relu_()
         output: Tensor = self.head((x + self.refine(x)).relu_())
         return output.float()
 

@@ -12,11 +12,11 @@ from detector.common.geometry import Rectangle, scale_of, similarity, transform
 from detector.decoding.pyramid import Pyramid
 from detector.training.loop.places import Place
 from detector.training.network.corpus import Photo
-from detector.training.network.targets import Line, grid, targets
+from detector.training.network.targets import LabelledBox, grid, targets
 from detector.training.synthetic.render import KINDS, Style, degrade, log_uniform, render
 from detector.training.synthetic.typeset import HANDWRITING, SCRIPTS, STACKABLE, typeset
 
-_SCRIPT_SHARES = dict.fromkeys(SCRIPTS, 1) | {
+SCRIPT_SHARES = dict.fromkeys(SCRIPTS, 1) | {
     "latin": 12,
     "chinese": 3,
     HANDWRITING: 4,
@@ -25,6 +25,7 @@ _SCRIPT_SHARES = dict.fromkeys(SCRIPTS, 1) | {
 _TYPESET_BLOCKS = 15_000
 _KIND_SHARES = (5, 4, 1, 4, 1.5, 1.5)
 _TEXT_SHARES = {"td500": 2.0, "icdar2013": 1.0, "mlt": 0.7, "funsd": 0.5, "houses": 0.25}
+_TEXT_SHARES |= {"sroie": 0.3, "total-text": 0.7, "wills": 0.3, "manuscripts": 0.3}
 
 
 class Mix(NamedTuple):
@@ -34,9 +35,9 @@ class Mix(NamedTuple):
     blurred_share: float
 
 
-class Crop(NamedTuple):
+class TrainingCrop(NamedTuple):
     pixels: Pixels
-    lines: list[Line]
+    lines: list[LabelledBox]
     background_weight: float = 1.0
     source: Rectangle | None = None
     """Where the photo lies in the crop. Past it are smeared border pixels, which teach nothing."""
@@ -55,7 +56,7 @@ class Batch(NamedTuple):
     """From each paired crop to its second view."""
 
 
-def _moved(lines: list[Line], matrix: Array, size: int) -> list[Line]:
+def _moved(lines: list[LabelledBox], matrix: Array, size: int) -> list[LabelledBox]:
     """The lines that `matrix` takes into or near a crop."""
     if not lines:
         return []
@@ -64,7 +65,7 @@ def _moved(lines: list[Line], matrix: Array, size: int) -> list[Line]:
     distances = np.linalg.norm(transform(boxes[:, :2], matrix) - size / 2, axis=1)
     near = distances < 0.75 * size + 0.6 * scale * np.hypot(boxes[:, 2], boxes[:, 3])
     return [
-        Line(Rectangle.of_quad(transform(lines[i].box.quad(), matrix)), lines[i].ignore)
+        LabelledBox(Rectangle.of_quad(transform(lines[i].box.quad(), matrix)), lines[i].ignore)
         for i in np.flatnonzero(near)
     ]
 
@@ -74,7 +75,10 @@ class CropSampler:
         self.rng = random.Random(seed)
         self.photos = photos
         self.pyramids = [Pyramid(photo.pixels) for photo in photos]
-        self.lines = [[Line(r.line(), r.ignore) for r in photo.regions] for photo in photos]
+        self.lines = [
+            [LabelledBox(box, region.ignore) for region in photo.regions for box in region.pieces()]
+            for photo in photos
+        ]
         # Truth sets leave small text unmarked, so only the teacher's photos give sure negatives.
         self.searched = [i for i, photo in enumerate(photos) if photo.model_labelled]
         self._areas = np.cumsum([min(photos[i].pixels.size, 6e5) for i in self.searched]).tolist()
@@ -108,7 +112,7 @@ class CropSampler:
                 crop = self._around(rng.choice(hard_negatives), size, 0.1)
             else:
                 crop = self._around(self.random_place(), size, 0.1)
-            crops.append(crop._replace(pixels=self.recoloured(crop.pixels)))
+            crops.append(crop._replace(pixels=recoloured(crop.pixels, rng)))
         middle = np.full(2, size / 2)
         matrices = [
             similarity(middle, middle + rng.uniform(-12, 12), log_uniform(rng, 0.7, 1.45))
@@ -117,7 +121,9 @@ class CropSampler:
         for (pixels, lines, weight, _), matrix in zip(crops[: mix.pairs], matrices, strict=True):
             view = Pyramid(pixels).view(matrix, size, size)
             source = self._footprint(size, size, matrix)
-            crops.append(Crop(degrade(view, rng), _moved(lines, matrix, size), weight, source))
+            crops.append(
+                TrainingCrop(degrade(view, rng), _moved(lines, matrix, size), weight, source)
+            )
         return Batch(
             np.stack([crop.pixels for crop in crops]),
             np.stack([crop.targets(size) for crop in crops]),
@@ -127,7 +133,7 @@ class CropSampler:
     def random_place(self) -> Place:
         [index] = self.rng.choices(self.searched, cum_weights=self._areas)
         height, width = self.photos[index].pixels.shape[:2]
-        # Mostly the scale of a first or second look; now and then that of the coarser levels.
+        # Mostly the base level's scale or a finer one; now and then that of the coarser levels.
         low, high = (0.3, 0.7) if self.rng.random() < 0.15 else (0.75, 2.0)
         scale = log_uniform(self.rng, low, high)
         return Place(index, self.rng.uniform(0, width), self.rng.uniform(0, height), scale)
@@ -138,7 +144,7 @@ class CropSampler:
             return self.rng.uniform(-math.pi, math.pi)
         return self.rng.choice([-1, 1, 2]) * math.pi / 2 if draw < chance else 0.0
 
-    def _around(self, place: Place, size: int, turn_chance: float) -> Crop:
+    def _around(self, place: Place, size: int, turn_chance: float) -> TrainingCrop:
         rng, pyramid = self.rng, self.pyramids[place.photo]
         scale = place.scale * log_uniform(rng, 0.88, 1.14)
         angle = self._turn(turn_chance) + (rng.gauss(0, 0.1) if rng.random() < 0.5 else 0)
@@ -151,7 +157,7 @@ class CropSampler:
         flip = all(line.ignore for line in lines) and rng.random() < 0.5
         matrix[0] *= log_uniform(rng, 0.85, 1.18) * (-1 if flip else 1)
         matrix[:, 2] += size / 2
-        return Crop(
+        return TrainingCrop(
             pyramid.view(matrix, size, size),
             _moved(lines, matrix, size),
             1.0 if self.photos[place.photo].model_labelled else 0.4,
@@ -169,7 +175,7 @@ class CropSampler:
         )
         return index, self.rng.choice([line.box for line in self.lines[index] if not line.ignore])
 
-    def _real_text(self, size: int, model_labelled: bool) -> Crop:
+    def _real_text(self, size: int, model_labelled: bool) -> TrainingCrop:
         rng, (index, box) = self.rng, self.real_line(model_labelled)
         height = log_uniform(rng, 6.5, 30 if model_labelled and rng.random() < 0.8 else 58)
         scale = height / max(box.height, 1)
@@ -179,11 +185,11 @@ class CropSampler:
         return self._around(Place(index, x, y, scale), size, 0.16)
 
     def _new_lines(self) -> tuple[list[Array], bool]:
-        [script] = self.rng.choices(list(_SCRIPT_SHARES), list(_SCRIPT_SHARES.values()))
+        [script] = self.rng.choices(list(SCRIPT_SHARES), list(SCRIPT_SHARES.values()))
         stack = script in STACKABLE and self.rng.random() < 0.2
         return typeset(script, self.rng, lines=3, stack=stack), stack
 
-    def rendered(self, size: int, blurred_share: float, smaller: float = 26) -> Crop:
+    def rendered(self, size: int, blurred_share: float, smaller: float = 26) -> TrainingCrop:
         rng = self.rng
         while (ground := self._around(self.random_place(), size, 0.1)).lines:
             pass
@@ -200,18 +206,20 @@ class CropSampler:
         pixels, regions = render(ground.pixels, style, lambda: blocks.pop()[0], rng, count)
         if height > 14 and rng.random() < blurred_share:
             pixels = cv2.GaussianBlur(pixels, (0, 0), height / rng.uniform(14, 26))
-        return Crop(
-            degrade(pixels, rng), [Line(Rectangle.of_quad(r.polygon), False) for r in regions]
+        return TrainingCrop(
+            degrade(pixels, rng),
+            [LabelledBox(Rectangle.of_quad(r.polygon), False) for r in regions],
         )
 
-    def recoloured(self, pixels: Pixels) -> Pixels:
-        rng = self.rng
-        if rng.random() < 0.25:
-            return pixels
-        saturation = 0 if rng.random() < 0.1 else rng.uniform(0.6, 1.3)
-        order = rng.sample(range(3), 3) if rng.random() < 0.3 else [0, 1, 2]
-        gain = rng.uniform(0.65, 1.25) * (-1 if rng.random() < 0.08 else 1)
-        mix = gain * (saturation * np.eye(3)[order] + (1 - saturation) / 3)
-        bias = np.full(3, 128 * (1 - gain) + rng.uniform(-25, 25))
-        pixels = cv2.transform(pixels, np.column_stack([mix, bias]))
-        return degrade(pixels, rng) if rng.random() < 0.25 else pixels
+
+def recoloured(pixels: Pixels, rng: random.Random) -> Pixels:
+    """Returns the crop in other colours and contrast, now and then inverted or degraded."""
+    if rng.random() < 0.25:
+        return pixels
+    saturation = 0 if rng.random() < 0.1 else rng.uniform(0.6, 1.3)
+    order = rng.sample(range(3), 3) if rng.random() < 0.3 else [0, 1, 2]
+    gain = rng.uniform(0.65, 1.25) * (-1 if rng.random() < 0.08 else 1)
+    mix = gain * (saturation * np.eye(3)[order] + (1 - saturation) / 3)
+    bias = np.full(3, 128 * (1 - gain) + rng.uniform(-25, 25))
+    pixels = cv2.transform(pixels, np.column_stack([mix, bias]))
+    return degrade(pixels, rng) if rng.random() < 0.25 else pixels

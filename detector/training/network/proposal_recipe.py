@@ -14,7 +14,7 @@ from detector.training.loop.fit import Losses, Recipe
 from detector.training.loop.places import Place
 from detector.training.network.crops import Batch, CropSampler, Mix
 from detector.training.network.losses import AppearanceLoss, geometry_loss, text_loss
-from detector.training.network.targets import TEXT_WEIGHT, Line, grid, targets
+from detector.training.network.targets import TEXT_WEIGHT, LabelledBox, grid, targets
 
 _MINED_PHOTOS = 300
 
@@ -70,7 +70,10 @@ def _mistakes(network: nn.Module, sampler: CropSampler) -> list[Place]:
     scale = min(scale, 800 / max(pyramid.width, pyramid.height))
     width, height = (max(1, round(s * scale / 32)) * 32 for s in (pyramid.width, pyramid.height))
     stretch = np.array([width / pyramid.width, height / pyramid.height])
-    lines = [Line(Rectangle.of_quad(box.quad() * stretch), True) for box, _ in sampler.lines[index]]
+    lines = [
+        LabelledBox(Rectangle.of_quad(box.quad() * stretch), True)
+        for box, _ in sampler.lines[index]
+    ]
     pixels = torch.from_numpy(pyramid.resized(width, height))[None]
     logits = network(pixels)[0, cells.LOGIT].numpy()
     logits = np.where(targets(lines, height, width)[TEXT_WEIGHT] > 0, logits, np.float32(-20))

@@ -11,12 +11,13 @@ from pathlib import Path
 from detector.common.geometry import Rectangle
 from detector.decoding.picture import Picture
 from detector.features.proposal import ProposalNetwork
-from detector.features.verifier import WINDOWS, places
+from detector.features.verifier import places
+from detector.preprocessing import Preprocessing
 from detector.recognition.recogniser import Recogniser
 from detector.training.network.corpus import Photo
 from detector.training.truth import Region
 
-_LEAST_LOGIT, _LEAST_PEAK = -2.0, -1.0
+_SETTINGS, _LEAST_PEAK = Preprocessing(least_proposal_logit=-2.0), -1.0
 
 
 def _missed(photo: Photo, propose: ProposalNetwork, recogniser: Recogniser) -> Iterator[Region]:
@@ -24,9 +25,7 @@ def _missed(photo: Photo, propose: ProposalNetwork, recogniser: Recogniser) -> I
     for region in photo.regions:
         line = region.line()
         found = found.take(~line.padded(line.height, line.height / 2).contains(found.centres))
-    for peak, group in itertools.islice(places(found), WINDOWS):
-        if found.logits[peak] < _LEAST_PEAK:
-            return
+    for peak, group in itertools.islice(places(found, _LEAST_PEAK), _SETTINGS.windows):
         (x, y), height = found.centres[peak].tolist(), float(found.heights[peak])
         box = Rectangle(x, y, height, 1.2 * height, float(found.angles[peak]))
         for x, y in found.centres[group].tolist():
@@ -36,9 +35,9 @@ def _missed(photo: Photo, propose: ProposalNetwork, recogniser: Recogniser) -> I
             yield Region(box.quad(), ignore=True)
 
 
-def reviewed(photos: list[Photo], first_network: Path) -> list[Photo]:
-    """The same photos, with what was missed marked as neither text nor background."""
-    propose, recogniser = ProposalNetwork(first_network, _LEAST_LOGIT), Recogniser()
+def reviewed(photos: list[Photo], proposal_network: Path) -> list[Photo]:
+    """Returns the same photos, with what was missed marked as neither text nor background."""
+    propose, recogniser = ProposalNetwork(proposal_network, _SETTINGS), Recogniser()
     return [
         replace(photo, regions=[*photo.regions, *_missed(photo, propose, recogniser)])
         if photo.model_labelled

@@ -18,7 +18,7 @@ IS_TEXT, TEXT_WEIGHT, GEOMETRY_WEIGHT = 0, 6, 7
 """Channels of a target, around the geometry that lies where the network puts it."""
 
 
-class Line(NamedTuple):
+class LabelledBox(NamedTuple):
     box: Rectangle
     ignore: bool
 
@@ -28,7 +28,9 @@ def grid(height: int, width: int) -> Array:
     return cells.centres(*np.indices((height // cells.STRIDE, width // cells.STRIDE)))
 
 
-def targets(lines: list[Line], height: int, width: int, background_weight: float = 1.0) -> Array:
+def targets(
+    lines: list[LabelledBox], height: int, width: int, background_weight: float = 1.0
+) -> Array:
     centres = grid(height, width)
     target = np.zeros((8, *centres.shape[:2]), np.float32)
     target[TEXT_WEIGHT] = background_weight

@@ -1,0 +1,1 @@
+"""Training the segmenter and the scout, which learn from the same labelled lines."""
