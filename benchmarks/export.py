@@ -1,6 +1,8 @@
 """How does `export` compare with copying shards, and what can be read after `--mask`?
 
-python -m benchmarks.export speed|mask
+python -m benchmarks.export speed|mask [FOLDER]
+
+`speed` keeps its shards and their index in FOLDER, for the next run.
 """
 
 import io
@@ -16,6 +18,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks.common import DATA, PHOTOS, report, run
@@ -40,10 +43,16 @@ def write_shards(folder: Path) -> None:
         shutil.copy(first, folder / f"{number:05}.tar")
 
 
-def speed(scratch: Path) -> None:
-    (shards := scratch / "shards").mkdir()
-    write_shards(shards)
+def prepared(scratch: Path) -> tuple[Path, Path]:
+    if not (shards := scratch / "shards").exists():
+        shards.mkdir(parents=True)
+        write_shards(shards)
     run("index", shards, "--index", index := scratch / "index")
+    return shards, index
+
+
+def speed(scratch: Path) -> None:
+    shards, index = prepared(scratch)
     report("shards", sum(path.stat().st_size for path in shards.iterdir()) / 1e6, "MB")
 
     def copy() -> float:
@@ -76,6 +85,23 @@ def _count(words: set[str], lines: Iterable[str]) -> int:
     return sum(any(word in line for line in folded) for word in words)
 
 
+def _unpainted(row: dict, before: Path, after: Path) -> list[bool]:
+    """Returns whether each word's box keeps half of its edges, whoever could read them."""
+    edges = [
+        np.abs(
+            cv2.Laplacian(cv2.blur(cv2.imread(str(folder / row["image"]), 0), (5, 5)), cv2.CV_32F)
+        )
+        for folder in (before, after)
+    ]
+    kept = []
+    for region in row["regions"]:
+        if len(_letters(region.get("text") or "")) >= 3:
+            x, y, width, height = cv2.boundingRect(np.int32(region["polygon"]).clip(0))
+            old, new = (each[y : y + height, x : x + width].sum() for each in edges)
+            kept.append(new > old / 2)
+    return kept
+
+
 def readable(scratch: Path, step: int = 1) -> float:
     """Returns the word recall of RapidOCR, at its defaults, on every `step`th masked photo."""
     truth = (DATA / "icdar2013" / "truth.jsonl").read_text("utf-8").splitlines()
@@ -95,9 +121,11 @@ def readable(scratch: Path, step: int = 1) -> float:
         texts = peer.texts(scratch / "masked" / row["image"])
         read, total = read + _count(words, (text for text, _ in texts)), total + len(words)
     report(f"words that RapidOCR still reads, of {total}", 100 * read / total, "%")
+    kept = [word for row in rows for word in _unpainted(row, photos, scratch / "masked")]
+    report(f"words that are mostly unpainted, of {len(kept)}", 100 * np.mean(kept), "%")
     return read / total
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        {"speed": speed, "mask": readable}[sys.argv[1]](Path(folder))
+        {"speed": speed, "mask": readable}[sys.argv[1]](Path([*sys.argv[2:], folder][0]))

@@ -25,11 +25,15 @@ _CONTAINERS = "mov,matroska,avi,asf,flv,mpeg,mpegvideo,mpegts,ogg,mxf"
 _FURTHEST_READ = 10
 """Seconds ahead up to which reading on is cheaper than seeking."""
 _LONGEST_PAUSE = 2
-"""Seconds by which the packets may end before the stated duration, in a whole file."""
+"""Seconds by which a sound file's packets may miss its stated duration, or go back in time."""
+_MISTIMED = (
+    "the video goes on with wrong times, as joined recordings do: "
+    "mend it with `ffmpeg -i FILE -c copy NEW.mkv`"
+)
 
 
 class _CutError(ImageError):
-    """The file ends before this second."""
+    """Nothing can be reached from this second on."""
 
 
 class Video(MovingPicture):
@@ -130,7 +134,14 @@ class Video(MovingPicture):
         if not self._second <= second <= self._second + _FURTHEST_READ:
             self._seek(second)
         self._second = second
-        self._read_until(second + 1)
+        is_last = second + 1 == self.page_count
+        self._read_until(second + 1 + is_last * 2 * _LONGEST_PAUSE)
+        if (
+            is_last
+            and self._seconds(max(self._times)[0] if self._times else 0)
+            > second + 1 + _LONGEST_PAUSE
+        ):
+            raise _CutError(_MISTIMED)
         if self._ended and self._reached < min(second, self._duration - _LONGEST_PAUSE):
             raise _CutError(f"the video ends after {self._reached:.0f} of {self._duration:.0f} s")
         if not self._times:
@@ -186,6 +197,8 @@ class Video(MovingPicture):
         if (packet := next(self._packets, None)) is None:
             self._ended = True
             return False
+        if packet.dts is not None and self._seconds(packet.dts) < self._read_to - _LONGEST_PAUSE:
+            raise _CutError(_MISTIMED)
         self._queue.append(packet)
         if not packet.is_discard:
             self._times.append((_pts(packet), packet.is_keyframe))

@@ -22,19 +22,23 @@ def copy_samples(source: IO[bytes], target: IO[bytes], keys: set[str]) -> bool:
     seen, held, position, keep = set(), 0, 0, False
     while count := cast(io.BufferedIOBase, source).readinto(view[held:]):
         filled = held + count
-        pieces = [view[: min(position, filled)]] if keep else []
+        turns = [0] if keep else []  # Where copying starts and stops.
         while position + _LONGEST_HEADER <= filled and buffer[position]:
             if not (member := _member(buffer, position)):
                 return False
             key, end = member
-            if keep := key in keys:
-                seen.add(key)
-                pieces.append(view[position : min(end, filled)])
+            if (key in keys) != keep:
+                turns.append(position)
+                keep = not keep
+            seen.add(key)
             position = end
-        target.write(b"".join(pieces))
+        if keep:
+            turns.append(min(position, filled))
+        pieces = [view[start:stop] for start, stop in zip(turns[::2], turns[1::2], strict=True)]
+        target.write(pieces[0] if len(pieces) == 1 else b"".join(pieces))
         if position + _BLOCK <= filled and not buffer[position]:
             target.write(bytes(2 * _BLOCK))
-            return not any(view[position : position + _BLOCK]) and len(seen) == len(keys)
+            return not any(view[position : position + _BLOCK]) and keys <= seen
         held = max(0, filled - position)
         view[:held] = buffer[position:filled]
         position = max(0, position - filled)

@@ -67,6 +67,7 @@ def shown(data, run=999):
         {"container": "mpegts", "g": "40"},
         {"container": "matroska", "g": "25"},
         {"container": "matroska", "options": {"live": "1"}},
+        {"options": {"movflags": "frag_keyframe+empty_moov"}, "g": "30"},
         {"container": "avi", "codec": "mpeg4", "b": "900k"},
         {"container": "webm", "codec": "libvpx", "b": "500k", "deadline": "realtime"},
     ],
@@ -123,6 +124,16 @@ def test_the_missing_end_of_a_video_is_one_failure():
     assert [slide for _, _, slide in whole] == list(range(len(whole)))
     assert len(whole) >= 4
     assert "of 23 s" in error
+
+
+@pytest.mark.parametrize("lengths", [(80, 80), (120, 30), (40, 120)])
+def test_joined_recordings_are_not_passed_over_in_silence(lengths):
+    parts = [
+        video([(tenths, slide) for tenths in range(length)], container="mpegts", g="10")
+        for length, slide in zip(lengths, SLIDES, strict=False)
+    ]
+    (_, _, slide), (_, _, error) = shown(b"".join(parts))
+    assert (slide, "wrong times" in error) == (0, True)
 
 
 def test_without_the_extra_the_reason_is_its_command(monkeypatch):
