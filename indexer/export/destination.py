@@ -30,7 +30,7 @@ class Destination:
         self.folder, self._plan = Path(os.path.realpath(folder)), plan
         self._state = self.folder / STATE
         self._lock = filelock.FileLock(self._state / "lock", thread_local=False)
-        self._drafts = itertools.count()
+        self._drafts, self._made = itertools.count(), set[str]()
         for location in protected:
             path = locations.to_path(location)
             if path and self.folder.is_relative_to(os.path.realpath(path)):
@@ -63,7 +63,7 @@ class Destination:
         self._lock.release()
 
     def has(self, name: str) -> bool:
-        return os.path.isfile(os.path.join(self.folder, name))
+        return os.access(path := f"{self.folder}/{name}", os.F_OK) and os.path.isfile(path)
 
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
@@ -96,10 +96,15 @@ class Destination:
         draft = f"{self._state}/drafts/{next(self._drafts)}"
         try:
             yield draft
-            if not self.has(name):
-                target = os.path.join(self.folder, name)
-                os.makedirs(os.path.dirname(target), exist_ok=True)
-                os.rename(draft, target)
-        finally:
+            target = f"{self.folder}/{name}"
+            if self.has(name):
+                os.unlink(draft)
+                return
+            if (parent := os.path.dirname(target)) not in self._made:
+                os.makedirs(parent, exist_ok=True)
+                self._made.add(parent)
+            os.rename(draft, target)
+        except BaseException:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
+            raise

@@ -8,7 +8,7 @@ from detector.common.errors import ImageError, cause
 from detector.decoding.formats import is_image_name, media_type
 from indexer.export.choice import ChosenFile
 from indexer.export.masker import Masked
-from indexer.export.naming import sidecars
+from indexer.export.naming import relative_name, sidecars
 from indexer.export.task import Exported, ExportTask, failure
 from indexer.sources import locations, parts, selection
 from indexer.sources.parts import Part
@@ -82,6 +82,6 @@ def _unchanged(part: Part) -> Path | bytes:
 
 def _copy_sidecars(task: ExportTask, part: Part) -> None:
     if (path := locations.to_path(part.location)) is not None:
-        for source, name in zip(sidecars(path), sidecars(task.name(part)), strict=True):
+        for source in sidecars(path):
             if os.access(source, os.F_OK) and os.path.isfile(source):
-                task.destination.copy(source, name)
+                task.destination.copy(source, relative_name(locations.of_path(source), task.root))
