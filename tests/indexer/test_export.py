@@ -6,10 +6,8 @@ import json
 import os
 import shutil
 import tarfile
-import threading
 import zipfile
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pyarrow as pa
@@ -26,8 +24,10 @@ from indexer.job.progress import Progress, StoppedError
 from indexer.job.workers import NoWorkers
 from indexer.sources.parts import member_key
 from tests.helpers import SAMPLES, cli, sign
+from tests.indexer.sources import conftest as servers
 from textuality import Index, TextualityError
 
+bucket, s3_port, site = servers.bucket, servers.s3_port, servers.site
 CLEAN = {"max_textuality": 0.5}
 
 
@@ -272,20 +272,16 @@ def test_a_url_s_name_is_its_own_and_stays_inside(paths):
         assert len(step.encode()) < 240
 
 
-@pytest.fixture
-def site(tmp_path):
-    class Quiet(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-    (tmp_path / "site").mkdir()
-    for name, data in {"sign": TEXT, "cat.jpg": CAT}.items():
-        (tmp_path / "site" / name).write_bytes(data)
-    handler = partial(Quiet, directory=tmp_path / "site")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+def test_a_bucket_is_exported_like_a_folder(bucket, out, tmp_path):
+    table = pa.table({"jpg": [TEXT, CAT]})
+    files = {"a.tar": tar(MEMBERS), "b/c.parquet": parquet(table), "b/0.jpg": TEXT, "b/1.jpg": CAT}
+    bucket.pipe({f"photos/set/{name}": data for name, data in files.items()})
+    with Index(tmp_path / "index", create=True) as index:
+        index.add("s3://photos/set", workers=NoWorkers())
+        assert index.export(out, **CLEAN).failures == []
+    assert (tree(out).keys(), tree(out)["b/1.jpg"]) == (files.keys() - {"b/0.jpg"}, CAT)
+    assert list(unpacked(tree(out)["a.tar"])) == ["1.json", "1.jpg", "1.txt"]
+    assert pq.read_table(out / "b" / "c.parquet") == table[1:]
 
 
 def json_lines(rows):
@@ -311,8 +307,11 @@ def table_of(rows):
     ],
 )
 def test_a_list_keeps_its_chosen_rows_and_loses_its_secrets(indexed, out, site, name, write, read):
-    cat = {"url": f"{site}/cat.jpg", "caption": "a cat,\nasleep"}
-    rows = [{"url": f"{site}/sign", "caption": "a\nsign"}, cat | {"url": cat["url"] + "?token=x"}]
+    cat = {"url": site.add("/cat.jpg", CAT), "caption": "a cat,\nasleep"}
+    rows = [
+        {"url": site.add("/sign", TEXT), "caption": "a\nsign"},
+        cat | {"url": cat["url"] + "?token=x"},
+    ]
     index = indexed({name: write(rows)}, name)
     assert index.export(out, **CLEAN).listed == 1
     [(written, data)] = tree(out).items()
