@@ -43,7 +43,9 @@ def _detection(row: Row) -> Detection:
 def write_pages(rows: Iterable[Row], layout: str, output: Output) -> None:
     """Writes into a folder or a zip archive, which an open file is; or one page as a file."""
     names = PageNames(".xml")
-    pages = ((names.of(row["uri"], row["page"]), LAYOUTS[layout](_detection(row))) for row in rows)
+    # An empty page in place of one that was not read would say that it has no text.
+    whole = (row for row in rows if "error" not in row)
+    pages = ((names.of(row["uri"], row["page"]), LAYOUTS[layout](_detection(row))) for row in whole)
     suffix = output.suffix.lower() if isinstance(output, Path) else ".zip" if output else ".xml"
     if suffix == ".zip":
         with opened(output) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:

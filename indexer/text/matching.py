@@ -1,7 +1,8 @@
 """Where patterns occur: look up each one's rarest 5-gram, and check from there."""
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from detector.common.arrays import Array
 from indexer.text.patterns import Patterns
 from indexer.text.reader import TextIndex
-from indexer.text.scan import ANY, SCANNER
+from indexer.text.scan import ANY, IN_CELLS, SCANNER
 from indexer.text.segment import DIGIT_BITS, GRAM, LETTER_SHIFT, WORD_START, TextSegment, key_digits
 from indexer.threads import in_threads
 
-_THREADED_CANDIDATES = 100_000
+_THREADED_CANDIDATES, _SORTED_CANDIDATES = 100_000, 500
+_CELLS_A_POSTING = 8
+"""This many cells in a row are as quick to try as one anywhere."""
 
 
 class Holders(NamedTuple):
@@ -23,6 +26,8 @@ class Holders(NamedTuple):
     grades: Array
     frequencies: Array
     """The occurrences, each weighted by its kind and by its line."""
+    count_in_index: int
+    """Of the holders in all: an upper bound, if only some documents were tried."""
     chains: dict[int, tuple[Array, Array]]
     """By segment, the holders and occurrences that `scan` filled."""
 
@@ -82,33 +87,83 @@ def _runs(segments: list[TextSegment], patterns: Patterns) -> list[Array]:
     return [own[own[:, 4] > own[:, 3]] for own in runs.reshape(len(segments), -1, 5)]
 
 
-def find_holders(index: TextIndex, patterns: Patterns) -> Holders:
-    runs = _runs(index.segments, patterns) if index.segments else []
-    work = [int((own[:, 4] - own[:, 3]).sum()) for own in runs]
-    scan = SCANNER.for_work(sum(work))
+class Lookup:
+    """Some patterns, and where in each segment they may lie."""
 
-    def scanned(number: int) -> tuple[Array, Array, Array]:
-        segment = index.segments[number]
-        most = min(work[number], len(segment.images))
+    def __init__(self, index: TextIndex, patterns: Patterns) -> None:
+        self._index, self._patterns = index, patterns
+        self._runs = _runs(index.segments, patterns) if index.segments else []
+        self._work = [int((own[:, 4] - own[:, 3]).sum()) for own in self._runs]
+        self.candidates = sum(self._work)
+        """No fewer than the occurrences."""
+        self._complete: Holders | None = None
+
+    def holders(self, within: Array | None = None) -> Holders:
+        """Returns all the holders or, where that is quicker, at least those `within` some.
+
+        `within` has ascending documents.
+        """
+        if self._complete:
+            return self._complete
+        busy = [number for number, candidates in enumerate(self._work) if candidates]
+        direct = {n: runs for n in busy if (runs := self._direct_runs(n, within)) is not None}
+        work = sum(
+            int((direct[n][:, 4] - direct[n][:, 3]).sum()) if n in direct else self._work[n]
+            for n in busy
+        )
+        scanned = partial(self._scanned, SCANNER.for_work(work), direct)
+        parts = in_threads(scanned, busy) if work > _THREADED_CANDIDATES else map(scanned, busy)
+        chains, columns = {}, [(np.zeros(0, int), np.zeros(0, np.int32), np.zeros(0, np.float32))]
+        for number, (holders, frequencies, occurrences) in zip(busy, parts, strict=True):
+            if len(holders):
+                chains[number], base = (holders, occurrences), self._index.bases[number]
+                columns.append((holders[:, 0] + base, holders[:, 1], frequencies))
+        documents, grades, frequencies = map(np.concatenate, zip(*columns, strict=True))
+        if not (live := self._index.live[documents]).all():
+            documents, grades, frequencies = documents[live], grades[live], frequencies[live]
+        count = min(self.candidates, self._index.size) if direct else len(documents)
+        found = Holders(documents, grades.astype(np.uint8), frequencies, count, chains)
+        self._complete = None if direct else found
+        return found
+
+    def _direct_runs(self, number: int, within: Array | None) -> Array | None:
+        """Returns the runs through some documents' cells in a segment, if they are less work."""
+        if within is None:
+            return None
+        bounds, starts = (
+            self._index.bases[number : number + 2],
+            self._index.segments[number].first_cells,
+        )
+        own = within[slice(*within.searchsorted(bounds))] - bounds[0]
+        lengths, most = self._patterns.lengths, _CELLS_A_POSTING * self._work[number]
+        if len(own) * len(lengths) > self._work[number]:
+            return None
+        firsts, lasts = starts[own], starts[own + 1]
+        if int((lasts - firsts).sum()) * len(lengths) > most:
+            return None
+        runs = np.full((len(lengths), len(own), 5), IN_CELLS)
+        runs[..., 0], runs[..., 1] = np.arange(len(lengths))[:, None], lengths[:, None]
+        runs[..., 3], runs[..., 4] = firsts, lasts
+        return runs.reshape(-1, 5)
+
+    def _scanned(
+        self, scan: Callable[..., tuple[int, int, int]], direct: dict[int, Array], number: int
+    ) -> tuple[Array, Array, Array]:
+        segment, work, patterns = self._index.segments[number], self._work[number], self._patterns
+        runs, positions = direct.get(number, self._runs[number]), segment.positions
+        if number not in direct and len(patterns.lengths) == 1 and work > _SORTED_CANDIDATES:
+            # A short word's postings lie under many keys, and memory is best read in one sweep.
+            positions = np.concatenate([positions[first:last] for first, last in runs[:, 3:]])
+            positions.sort()
+            positions.flags.writeable, runs = False, np.append(runs[0, :3], [0, work])[None]
+        most = min(work, len(segment.images))
         holders, frequencies = np.empty((most, 3), np.int32), np.empty(most, np.float32)
-        occurrences = np.empty((work[number], 3), np.int32)
-        held, found = scan(
-            *(segment.cells, segment.positions, segment.owners),
-            *(patterns.cells, patterns.grades, patterns.strengths, runs[number]),
+        occurrences = np.empty((work, 3), np.int32)
+        held, found, _ = scan(
+            *(segment.cells, positions, segment.owners),
+            *(patterns.cells, patterns.grades, patterns.strengths, runs),
             *(np.zeros(len(segment.images), np.int32), holders, frequencies, occurrences),
         )
         # A list of keywords keeps many of these, so a nearly empty buffer is let go.
         kept = occurrences[:found].copy() if 4 * found < len(occurrences) else occurrences
         return holders[:held].copy(), frequencies[:held], kept
-
-    busy = [number for number, candidates in enumerate(work) if candidates]
-    parts = in_threads(scanned, busy) if sum(work) > _THREADED_CANDIDATES else map(scanned, busy)
-    chains, columns = {}, [(np.zeros(0, int), np.zeros(0, np.int32), np.zeros(0, np.float32))]
-    for number, (holders, frequencies, occurrences) in zip(busy, parts, strict=True):
-        if len(holders):
-            chains[number] = holders, occurrences
-            columns.append((holders[:, 0] + index.bases[number], holders[:, 1], frequencies))
-    documents, grades, frequencies = map(np.concatenate, zip(*columns, strict=True))
-    if not (live := index.live[documents]).all():
-        documents, grades, frequencies = documents[live], grades[live], frequencies[live]
-    return Holders(documents, grades.astype(np.uint8), frequencies, chains)

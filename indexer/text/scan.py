@@ -10,6 +10,8 @@ from indexer.text.segment import BLOCK_BITS, GAP_MASK, GAP_SHIFT, LETTER_SHIFT, 
 
 ANY = 1
 """In a pattern, the code point that stands for any letter, but no digit."""
+IN_CELLS = -1
+_FETCHED_AHEAD = 64
 _ZERO, _NINE = ord("0"), ord("9")
 _TIED_SHARE = 0.4
 """The 12 of 12:30 counts for less than one that stands alone."""
@@ -29,22 +31,28 @@ def scan(
     holders: Array,
     frequencies: Array,
     occurrences: Array,
-) -> tuple[int, int]:
-    """Finds the patterns in one segment, and returns the numbers of holders and occurrences.
+) -> tuple[int, int, int]:
+    """Finds the patterns in one segment. Returns the numbers of holders and of occurrences first.
 
     A row of `runs` is a pattern, its length, an offset into it, and the range of `positions` where
-    the letter at that offset may lie. `grades` and `strengths` go by pattern, by whether the page
-    has its spaces elsewhere, and by where the match ends: inside words, at seams, or at breaks.
+    the letter at that offset may lie; with the offset `IN_CELLS`, a range of cells to try in turn.
+    `grades` and `strengths` go by pattern, by whether the page has its spaces elsewhere, and by
+    where the match ends: inside words, at seams, or at breaks.
 
     Fills rows of `holders` (document, best grade, last occurrence), their `frequencies`, and rows
     of `occurrences` (first cell, length, the holder's previous occurrence or -1). `slots` has a
     zero for each document.
     """
-    held = found = 0
+    held = found = fetched = 0
     for run in range(len(runs)):
         pattern, length, offset = runs[run, 0], runs[run, 1], runs[run, 2]
-        for posting in range(runs[run, 3], runs[run, 4]):
-            start = positions[posting] - offset
+        begin, end, direct = runs[run, 3], runs[run, 4], offset == IN_CELLS
+        for posting in range(begin, end):
+            if not direct and (posting - begin) % _FETCHED_AHEAD == 0:
+                # Loads that wait for no branch overlap their cache misses. Returning keeps them.
+                for ahead in range(posting, min(posting + _FETCHED_AHEAD, end)):
+                    fetched ^= cells[positions[ahead]]
+            start = posting if direct else positions[posting] - offset
             if start < 0 or start + length >= len(cells):
                 continue
             matched = respaced = 0
@@ -83,7 +91,7 @@ def scan(
             weight = (first & WEIGHT_MASK) * (_TIED_SHARE if edge == TIED else 1.0)
             frequencies[slot] += strengths[pattern, respaced, ends] * weight
             found += 1
-    return held, found
+    return held, found, fetched
 
 
 class Scanner:
@@ -92,7 +100,7 @@ class Scanner:
     def __init__(self) -> None:
         self.candidates = 0
 
-    def for_work(self, candidates: int) -> Callable[..., tuple[int, int]]:
+    def for_work(self, candidates: int) -> Callable[..., tuple[int, int, int]]:
         self.candidates += candidates
         return self.compiled if self.candidates > _INTERPRETED_CANDIDATES else self.interpreted
 
@@ -100,13 +108,13 @@ class Scanner:
         self.candidates += _INTERPRETED_CANDIDATES + 1
 
     @functools.cached_property
-    def compiled(self) -> Callable[..., tuple[int, int]]:
+    def compiled(self) -> Callable[..., tuple[int, int, int]]:
         from detector.common.compiled import compiled
 
         return compiled(scan)
 
     @staticmethod
-    def interpreted(*arrays: Array) -> tuple[int, int]:
+    def interpreted(*arrays: Array) -> tuple[int, int, int]:
         # The items of a memory view are plain numbers, which are quicker than NumPy's.
         views: list[Any] = [array.data for array in arrays]
         return scan(*views)

@@ -1,6 +1,7 @@
 """Which images hold a query's words and phrases, how well, and where."""
 
 import collections
+import functools
 import itertools
 import re
 import unicodedata
@@ -12,7 +13,7 @@ import numpy as np
 from detector.common.arrays import Array
 from indexer.query import MAX_QUERY_LENGTH as MAX_QUERY_LENGTH
 from indexer.text.folding import letters_through, plain
-from indexer.text.matching import Holders, find_holders
+from indexer.text.matching import Holders, Lookup
 from indexer.text.patterns import Spelling, as_typed, misread
 from indexer.text.reader import TextIndex
 from indexer.text.spans import TextRange
@@ -20,7 +21,8 @@ from indexer.text.spans import TextRange
 FEW = 20
 """Near matches are looked for when fewer images than this match exactly."""
 COMMON = 10_000
-"""A word that more images hold is not looked for loosely."""
+"""A word that more images hold is looked for loosely only if the others leave few images."""
+_FEW_LEFT = 1000
 _K1, _B = 0.6, 0.5
 """BM25's constants. A typical occurrence weighs about a half."""
 _MOST_RELEVANCE = np.float32(0.999)
@@ -71,23 +73,10 @@ def find(
         from indexer.text import regex
 
         return regex.find(index, regex.literal(plain(query).strip()), allowed)
-    found: dict[Spelling, Holders] = {}
-    evidence = []
-    for group in _groups(terms):
-        if (spelling := _joined(terms[group.start : group.stop])) not in found:
-            found[spelling] = find_holders(index, as_typed(spelling))
-        evidence.append(_Evidence(group, found[spelling], near=False))
-    documents, grades = _holding(index, evidence, range(len(terms)), allowed)
+    finder = _Finder(index, terms, allowed)
+    documents, grades, evidence = finder.holding(near=False)
     if not exact and len(documents) < FEW:
-        rarest_first = sorted(range(len(terms)), key=lambda n: len(found[terms[n]].documents))
-        for count, number in enumerate(rarest_first, 1):
-            if len(found[terms[number]].documents) <= COMMON and (near := misread(terms[number])):
-                evidence.append(
-                    _Evidence(range(number, number + 1), find_holders(index, near), True)
-                )
-            documents, grades = _holding(index, evidence, rarest_first[:count], allowed)
-            if not len(documents):
-                break
+        documents, grades, evidence = finder.holding(near=True)
     scores = grades + _relevance(index, evidence, documents)
     return Matches(documents, scores, lambda texts: _located(index, evidence, texts))
 
@@ -111,28 +100,57 @@ def _groups(terms: Sequence[Spelling]) -> list[range]:
     return list(dict.fromkeys([*groups, range(count)]))
 
 
-def _holding(
-    index: TextIndex,
-    evidence: list[_Evidence],
-    terms: Sequence[int],
-    allowed: Callable[[Array], Array] | None,
-) -> tuple[Array, Array]:
-    """Returns the documents that hold all of some terms, and the worst grade of each."""
-    if len(evidence) == 1:
-        documents, grades = evidence[0].holders.documents, evidence[0].holders.grades
-    else:
-        for count, term in enumerate(terms):
-            best = np.zeros(index.size, np.uint8)
-            for own in (own.holders for own in evidence if term in own.terms):
-                best[own.documents] = np.maximum(best[own.documents], own.grades)
-            if not count:
-                grades = best[documents := np.flatnonzero(best > 0)]
-            grades = np.minimum(grades, best[documents])
-            documents, grades = documents[grades > 0], grades[grades > 0]
-    if allowed:
-        kept = allowed(index.images[documents])
-        return documents[kept], grades[kept]
-    return documents, grades
+class _Finder:
+    """Takes the terms rarest first, and looks for each only where all before it were found."""
+
+    def __init__(
+        self, index: TextIndex, terms: list[Spelling], allowed: Callable[[Array], Array] | None
+    ) -> None:
+        self._index, self._terms, self._allowed = index, terms, allowed
+        self._groups = _groups(terms)
+        self._lookup = functools.cache(lambda spelling: Lookup(index, as_typed(spelling)))
+
+    def holding(self, *, near: bool) -> tuple[Array, Array, list[_Evidence]]:
+        """Returns the documents that hold all the terms, the worst grade of each, and why."""
+        terms, evidence, left = self._terms, list[_Evidence](), self._groups
+        documents, grades = None, np.zeros(0, np.uint8)
+        for term in sorted(range(len(terms)), key=lambda at: self._lookup(terms[at]).candidates):
+            for group in (group for group in left if term in group):
+                lookup = self._lookup(_joined(terms[group.start : group.stop]))
+                evidence.append(_Evidence(group, lookup.holders(documents), near=False))
+            left, alone = [group for group in left if term not in group], range(term, term + 1)
+            [typed] = (own.holders for own in evidence if own.terms == alone)
+            affordable = typed.count_in_index <= COMMON or (
+                documents is not None and len(documents) <= _FEW_LEFT
+            )
+            if near and affordable and (patterns := misread(terms[term])):
+                holders = Lookup(self._index, patterns).holders(documents)
+                evidence.append(_Evidence(alone, holders, near=True))
+            own = [own.holders for own in evidence if term in own.terms]
+            documents, grades = self._narrowed(documents, grades, own)
+            if not len(documents):
+                break
+        assert documents is not None
+        return documents, grades, evidence
+
+    def _narrowed(
+        self, documents: Array | None, grades: Array, found: list[Holders]
+    ) -> tuple[Array, Array]:
+        """Returns those of the documents, None for all, that are among any of some holders."""
+        if len(self._terms) == len(found) == 1:
+            own, grades = found[0].documents, found[0].grades
+        else:
+            best = np.zeros(self._index.size, np.uint8)
+            for holders in found:
+                best[holders.documents] = np.maximum(best[holders.documents], holders.grades)
+            if documents is not None:
+                kept = np.flatnonzero((grades := np.minimum(grades, best[documents])) > 0)
+                return documents[kept], grades[kept]
+            grades = best[own := np.flatnonzero(best > 0)]
+        if self._allowed:
+            kept = self._allowed(self._index.images[own])
+            return own[kept], grades[kept]
+        return own, grades
 
 
 def _relevance(index: TextIndex, evidence: list[_Evidence], documents: Array) -> Array:
@@ -145,7 +163,7 @@ def _relevance(index: TextIndex, evidence: list[_Evidence], documents: Array) ->
     if len(evidence) > 1 or evidence[0].holders.documents is not documents:
         slots[documents] = np.arange(1, len(documents) + 1)
     for terms, holders, near in evidence:
-        frequencies, count = holders.frequencies, len(holders.documents)
+        frequencies, count = holders.frequencies, holders.count_in_index
         if holders.documents is not documents or len(evidence) > 1:
             frequencies = np.zeros(len(documents) + 1, np.float32)
             frequencies[slots[holders.documents]] = holders.frequencies

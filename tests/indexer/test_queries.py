@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.synthetic import add_image, level_lines, store_lines
 from indexer.job.writer import Writer
-from indexer.text import postings, regex, scan, search
+from indexer.text import matching, postings, regex, scan, search
 from indexer.text.folding import fold
 from textuality import Index, TextualityError
 
@@ -266,6 +266,25 @@ def test_the_index_equals_brute_force_as_it_changes(index, monkeypatch, database
         }
     # The comparison notices a single hit that is missing.
     assert list(disagreements(index, pages | {0: "ab12 " * 5 + max(pages.values())}, rng, 60))
+
+
+@pytest.mark.parametrize("cells_a_posting", [0, 10**6])
+def test_several_words_equal_brute_force(lite, monkeypatch, cells_a_posting):
+    monkeypatch.setattr(matching, "_CELLS_A_POSTING", cells_a_posting)
+    monkeypatch.setattr(matching, "_SORTED_CANDIDATES", 5)
+    monkeypatch.setattr(postings, "CAPACITY", 1500)
+    rng = random.Random(2)
+    store(lite, pages := [random_page(rng) for _ in range(80)])
+    for _ in range(60):
+        words = ["".join(rng.choices("aabÉя東", k=rng.randint(1, 3))) for _ in range(3)]
+        # A word may also be found as part of a phrase with its neighbours.
+        groups = [range(*ends) for ends in itertools.combinations(range(4), 2)]
+        held = [
+            {at for g in groups if brute_force(" ".join(words[g.start : g.stop]), page) for at in g}
+            for page in pages
+        ]
+        found = lite.search(" ".join(words), exact=True, limit=0)
+        assert sorted(ids(found)) == [i for i, own in enumerate(held, 1) if len(own) == 3]
 
 
 def test_near_matches_are_the_words_one_edit_away(lite):
