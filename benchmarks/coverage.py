@@ -1,4 +1,7 @@
-"""Every script and kind of text, and `like`: python -m benchmarks.coverage [--like N]"""
+"""Every script and kind of text, and `like`: python -m benchmarks.coverage [--like N]
+
+With --text-free FOLDER..., only how many of those folders' pictures pass for text.
+"""
 
 import argparse
 import functools
@@ -35,7 +38,10 @@ def rendered(grounds: list[Path], script: str, kind: str, seed: int) -> np.ndarr
 def covered(folder: Path) -> float:
     return float(
         np.mean(
-            [score.textuality >= 0.5 for score in textuality.score_many(sorted(folder.iterdir()))]
+            [
+                score.textuality >= 0.5
+                for score in textuality.score_many(sorted(folder.rglob("*.*")))
+            ]
         )
     )
 
@@ -116,7 +122,7 @@ def _likeness(count: int) -> None:
         assert len(index) == count + len(originals)
         found = {}
         for copy in index.search(limit=0, folder=copies):
-            ranked = [Path(hit["uri"]) for hit in index.search(like=copy["id"], limit=60)]
+            ranked = [Path(hit["uri"]) for hit in index.search(like=copy["id"], limit=60, verify=0)]
             found[Path(copy["uri"]).name] = [
                 path.name for path in ranked if path.parent.name != "copies"
             ][:5]
@@ -132,7 +138,12 @@ def main() -> None:
     parser.add_argument(
         "--like", type=int, default=10_000, help="images to search among; 0 to skip"
     )
-    count = parser.parse_args().like
+    parser.add_argument("--text-free", type=Path, nargs="+", default=[], metavar="FOLDER")
+    count, text_free = (arguments := parser.parse_args()).like, arguments.text_free
+    for folder in text_free:
+        report(f"textuality of 0.5 or more: {folder}", covered(folder))
+    if text_free:
+        return
     for name, folder in REAL.items():
         report(f"textuality of 0.5 or more: {name}", covered(DATA / folder))
     _rendered_coverage()

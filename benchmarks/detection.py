@@ -1,5 +1,6 @@
-"""Text lines against tuned RapidOCR: python -m benchmarks.detection"""
+"""Text lines against tuned RapidOCR: python -m benchmarks.detection [--every N]"""
 
+import argparse
 import functools
 import random
 import tempfile
@@ -20,7 +21,13 @@ from detector.training.truth import Region, read_truth
 
 Lines = Callable[[Path], list[np.ndarray]]
 Truth = dict[Path, list[Region]]
-SETS = {"td500": (td500, 736), "icdar2013": (deteval, 512)}
+SETS = {
+    "td500": (td500, 736),
+    "icdar2013": (deteval, 512),
+    "street": (deteval, 1280),
+    "receipts": (td500, 960),
+}
+"""Each set's protocol, and the peer's long side."""
 
 
 def ours(path: Path, method: str = "best", model: Path | None = None) -> list[np.ndarray]:
@@ -29,10 +36,10 @@ def ours(path: Path, method: str = "best", model: Path | None = None) -> list[np
     ]
 
 
-def truth_of(name: str) -> Truth:
+def truth_of(name: str, every: int = 1) -> Truth:
     return {
         DATA / name / "images" / image: regions
-        for image, regions in read_truth(DATA / name / "truth.jsonl").items()
+        for image, regions in list(read_truth(DATA / name / "truth.jsonl").items())[::every]
     }
 
 
@@ -86,6 +93,9 @@ def _compare(name: str, truth: Truth, scorer: Scorer, detectors: dict[str, Lines
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--every", type=int, default=1, help="take every Nth image of each set")
+    every = parser.parse_args().every
     voting = functools.partial(ours, method="words")
     with one_core(), tempfile.TemporaryDirectory() as folder:
         for name, (scorer, side) in SETS.items():
@@ -94,7 +104,7 @@ def main() -> None:
                 "best": ours,
                 "words": voting,
             }
-            _compare(name, truth_of(name), scorer, detectors)
+            _compare(name, truth_of(name, every), scorer, detectors)
         theirs, their_time = false_lines(Peer(736, tuned=True).lines)
         share, own_time = false_lines(ours)
         report(f"photos, RapidOCR 736 ({their_time:.0f} ms): text-free with a line", theirs)

@@ -23,10 +23,15 @@ _TUNED = {
 
 
 class Peer:
-    """Without a `long_side`, its defaults. `tuned` is its detector alone."""
+    """RapidOCR, by default with its own settings. `tuned` is its detector alone.
 
-    def __init__(self, long_side: int | None = None, *, tuned: bool = False) -> None:
-        capped = {"Det.limit_side_len": 32} if long_side else {}
+    Images are shrunk to `long_side`, or else enlarged to `short_side` (736 by default).
+    """
+
+    def __init__(
+        self, long_side: int | None = None, *, tuned: bool = False, short_side: int = 736
+    ) -> None:
+        capped = {"Det.limit_side_len": 32 if long_side else short_side}
         self._ocr = RapidOCR(params=_COMMON | capped | (_TUNED if tuned else {}))
         self._long_side = long_side
         cv2.setNumThreads(1)

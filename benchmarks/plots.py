@@ -14,18 +14,15 @@ def _save(figure: Figure, name: str) -> None:
     figure.savefig(_FOLDER / name, dpi=110, bbox_inches="tight")
 
 
-def quality_against_time(
-    ours: tuple[float, float], peer: dict[int | None, tuple[float, float]]
-) -> None:
+def quality_against_time(ours: tuple[float, float], peer: dict[str, tuple[float, float]]) -> None:
     axes = (figure := Figure((6.4, 3.6))).subplots()
     axes.plot(
-        *zip(*sorted(peer.values()), strict=True), "o-", color=_PEER, label="RapidOCR, by long side"
+        *zip(*sorted(peer.values()), strict=True), "o-", color=_PEER, label="RapidOCR, by setting"
     )
     axes.plot(*ours, "o", color=_OURS, markersize=9, label="Textuality")
-    for side, point in peer.items():
-        axes.annotate(
-            f"{side} px" if side else "defaults", point, (6, -11), textcoords="offset points"
-        )
+    for setting, point in peer.items():
+        label = setting.replace(" side", "")
+        axes.annotate(label, point, (4, -10), textcoords="offset points", fontsize=7)
     axes.set(
         xscale="log",
         xlabel="milliseconds a photo, one core",

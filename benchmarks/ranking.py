@@ -21,6 +21,12 @@ from indexer.text.folding import fold
 from textuality import Hit, Index, detect_many
 
 RECOMMENDED_WORDS = 2600
+PEER_SETTINGS = {
+    "defaults": {},
+    **{f"short side {side}": {"short_side": side} for side in (640, 544, 448)},
+    **{f"long side {side}": {"long_side": side} for side in (512, 384, 256)},
+}
+_EQUAL_PRECISION = 0.005
 _DECODING = "import sys, cv2\nfor path in sys.argv[1:]: cv2.imread(path)"
 _REUSED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
@@ -37,8 +43,17 @@ def quality(index: Index) -> tuple[float, float, float]:
     return average_precision(relevance(hits)), error, average_precision(relevance(live))
 
 
-def _peer(long_side: int | None) -> tuple[float, float, dict[str, list[tuple[str, float]]]]:
-    peer, labels = Peer(long_side), photo_labels()
+def cheapest_equal(peers: dict[str, tuple[float, float]], precision: float) -> str:
+    """Returns the fastest setting whose AP is about as high as ours or, if none is, as its best.
+
+    `peers` gives each setting's milliseconds and AP.
+    """
+    least = min(precision, max(theirs for _, theirs in peers.values())) - _EQUAL_PRECISION
+    return min((name for name in peers if peers[name][1] >= least), key=lambda name: peers[name][0])
+
+
+def _peer(setting: dict[str, int]) -> tuple[float, float, dict[str, list[tuple[str, float]]]]:
+    peer, labels = Peer(**setting), photo_labels()
     peer.texts(PHOTOS / next(iter(labels)))
     began = time.perf_counter()
     texts = {name: peer.texts(PHOTOS / name) for name in labels}
@@ -104,7 +119,7 @@ def main() -> None:
                 * np.median([run("index", PHOTOS, "--index", f"{name}/{n}") for n in range(3)])
                 / count
             )
-            peers = {side: _peer(side) for side in (None, 736, 512, 384, 256)}
+            peers = {name: _peer(setting) for name, setting in PEER_SETTINGS.items()}
             reading = 1e3 * run("index", PHOTOS, "--read", "--index", f"{name}/read") / count
             _large_photos(Path(name, "large"))
         with Index(f"{name}/read") as index:
@@ -112,7 +127,7 @@ def main() -> None:
             hits = index.search(limit=0)
             confident = [
                 (image, word)
-                for image, texts in peers[None][2].items()
+                for image, texts in peers["defaults"][2].items()
                 for text, score in texts
                 for word in re.findall(r"\w{3,}", text) * (score >= 0.8)
             ]
@@ -127,19 +142,18 @@ def main() -> None:
     }.items():
         report(what, value)
     report("indexing, the whole command", ours, "ms a photo")
-    for side, (milliseconds, peer_precision, _) in peers.items():
-        report(
-            f"RapidOCR at {side or 'defaults'}: AP {peer_precision:.3f}, {milliseconds:.1f} ms",
-            milliseconds / ours,
-            "times ours",
-        )
-    report("index --read against RapidOCR's defaults", peers[None][0] / reading, "times as fast")
+    swept = {setting: values[:2] for setting, values in peers.items()}
+    for setting, (milliseconds, peer_precision) in swept.items():
+        report(f"RapidOCR, {setting}: AP {peer_precision:.3f}", milliseconds, "ms a photo")
+    equal = cheapest_equal(swept, precision)
+    report(f"against its cheapest of equal AP ({equal})", swept[equal][0] / ours, "times as fast")
+    report(
+        "index --read against RapidOCR's defaults", peers["defaults"][0] / reading, "times as fast"
+    )
     report(f"of RapidOCR's {len(confident)} confident words, those that find their image", recall)
     report("of ICDAR 2013's words, those that find their image", found)
     report("of those queries, those whose first hit shows the word", right)
-    plots.quality_against_time(
-        (ours, precision), {side: values[:2] for side, values in peers.items()}
-    )
+    plots.quality_against_time((ours, precision), swept)
     plots.lines_against_rank(
         [len(found.lines) for found in detect_many(hit["uri"] for hit in hits)]
     )

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 import textuality
-from benchmarks.common import DATA, PHOTOS, measured, one_core, photo_labels, report
+from benchmarks.common import DATA, PHOTOS, measured, milliseconds, one_core, photo_labels, report
 from benchmarks.protocols import td500
 from detector.common.geometry import upright_quad
 from detector.training.synthetic.typeset import families
@@ -121,6 +121,9 @@ def main() -> None:
             report(f"{name}, {time.perf_counter() - began:.1f} s: lines of {count}", len(lines))
         _maps(Path(folder), arguments.maps)
         grounds = [mosaic(text_free_photos(), random.Random(seed)) for seed in range(4)]
+        files = [cv2.imencode(".jpg", ground)[1].tobytes() for ground in grounds]
+        each = milliseconds(lambda: [textuality.score(file) for file in files]) / len(files)
+        report("ranking a text-free 12-megapixel mosaic", each, "ms")
         for thorough, font_sizes in {False: (24, 18, 14, 12), True: (11, 8)}.items():
             for size in font_sizes if arguments.signs else ():
                 share = signs_found(grounds, size, arguments.signs, thorough)
