@@ -51,10 +51,9 @@ class Preprocessing:
     windows: int = 4
     verifier_weight: float = 0.7
     """How far the verifier moves a place's logits towards its own."""
-    confirmed_logit: float = 4.0
-    crowd_doubt: float = 0.0
-    """Unless a verified place reaches `confirmed_logit`, all logits lose up to this much for each
-    e-fold of likely cells: much that is faintly like text, and nothing plainly, is a pattern."""
+    confirmed_logit: float | None = None
+    """Unless a verified place reaches it, the places without a window fall as far as those with
+    one: in a pattern they are all alike, and their many faint cells would add up to text."""
     sure_logit: float = 6.0
     sure_cells: int = 6
     """An image with this many cells above `sure_logit` needs no verifier."""

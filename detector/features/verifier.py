@@ -1,7 +1,6 @@
 """The verifier: a second network, which sees the likeliest places upright and at one size."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from detector.preprocessing import Preprocessing
 
 WINDOW = (128, 48)
 TEXT_HEIGHT = 20.0
-_LIKELY_LOGIT, _FEW_CELLS, _FULL_LACK = -1.0, 10, 2.0
+_FULL_LACK = 2.0
 
 
 def window_matrix(centre: Array, zoom: float, angle: float) -> Array:
@@ -50,13 +49,16 @@ class Verifier:
         likeliest = list(
             itertools.islice(places(found, settings.least_peak_logit), settings.windows)
         )
-        peaks = found.take(np.array([peak for peak, _ in likeliest], int))
-        shifts = self.shifts(picture, peaks, decode=decode)
-        crowd = math.log1p(np.count_nonzero(found.logits > _LIKELY_LOGIT) / _FEW_CELLS)
-        lack = settings.confirmed_logit - (peaks.logits + shifts).max(initial=-np.inf)
-        found.logits[:] -= settings.crowd_doubt * crowd * min(1, max(0, lack / _FULL_LACK))
+        if not likeliest:
+            return
+        peaks = found.take(np.array([peak for peak, _ in likeliest]))
+        shifts, unseen = self.shifts(picture, peaks, decode=decode), np.ones_like(likeliest[0][1])
         for (_, group), shift in zip(likeliest, shifts, strict=True):
             found.logits[group] += shift
+            unseen &= ~group
+        if settings.confirmed_logit is not None:
+            lack = settings.confirmed_logit - (peaks.logits + shifts).max()
+            found.logits[unseen] += min(0, shifts.mean()) * min(1, max(0, lack / _FULL_LACK))
 
     def shifts(self, picture: Picture, found: Cells, *, decode: bool) -> Array:
         """Returns what to add to each cell's logit, from a window round it."""

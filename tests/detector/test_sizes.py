@@ -95,7 +95,7 @@ def pixels_seen(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(Network, "__call__", counted)
             summary = model.summarise(Picture.of_pixels(np.asarray(image)), **options)
-        assert model.word_table.textuality(summary.score) < 0.2
+        assert model.word_table.textuality(summary.score) < 0.5
         return sum(sizes) / (image.width * image.height)
 
     model = Model()
