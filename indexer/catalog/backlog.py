@@ -1,19 +1,18 @@
 """What the stages have yet to do, and the results that spare them part of it."""
 
-from typing import Any
-
 import sqlalchemy as sql
 
 from indexer.catalog.queries import Condition, upsert
 from indexer.catalog.schema import images, queue, results, spare_results, stages
 
+_IS_CURRENT = results.c.error.is_(None) & ~sql.exists().where(
+    queue.c.image_id == results.c.image_id, queue.c.stage == results.c.stage
+)
+"""Of a row of `results`: it is sound, and not to be made again."""
+
 
 def has_stages(connection: sql.Connection) -> bool:
     return connection.execute(stages.select().limit(1)).first() is not None
-
-
-def _is_queued(rows: sql.Table) -> Condition:
-    return sql.exists().where(queue.c.image_id == rows.c.image_id, queue.c.stage == rows.c.stage)
 
 
 def enqueue(connection: sql.Connection, which: Condition) -> None:
@@ -37,27 +36,32 @@ def refresh(connection: sql.Connection, which: Condition) -> None:
     connection.execute(insert.on_conflict_do_nothing())
 
 
-def _current_results(*columns: sql.Column[Any]) -> sql.Select[*tuple[Any, ...]]:
-    good = results.c.error.is_(None) & ~_is_queued(results)
-    return sql.select(*columns).join_from(images, results).where(good)
-
-
 def keep_spare(connection: sql.Connection, which: Condition) -> None:
     """Sets aside the results of images that are about to go."""
     columns = images.c.digest, images.c.page, results.c.stage, results.c.model, results.c.data
-    kept = _current_results(*columns).where(which, images.c.digest != b"")
+    kept = sql.select(*columns).join_from(images, results)
+    kept = kept.where(which, images.c.digest != b"", _IS_CURRENT)
     insert = upsert(connection, spare_results).from_select(spare_results.c.keys(), kept)
     connection.execute(insert.on_conflict_do_nothing())
 
 
-def _same_page(table: sql.Table, made_by: sql.Table) -> Condition:
-    same = (table.c.digest == sql.bindparam("digest")) & (table.c.page == sql.bindparam("page"))
-    return same & sql.and_(*(made_by.c[name] == sql.bindparam(name) for name in ("stage", "model")))
+def _same_page(table: sql.Table) -> Condition:
+    return (table.c.digest == sql.bindparam("digest")) & (table.c.page == sql.bindparam("page"))
 
 
+def _same_maker(table: sql.Table) -> Condition:
+    return (table.c.stage == sql.bindparam("stage")) & (table.c.model == sql.bindparam("model"))
+
+
+# A subquery, since in a join SQLite would walk every result of the model.
+_OWN_RESULT = (
+    sql.select(results.c.data)
+    .where(results.c.image_id == images.c.id, _same_maker(results), _IS_CURRENT)
+    .scalar_subquery()
+)
 _TWIN = sql.union_all(
-    sql.select(spare_results.c.data).where(_same_page(spare_results, spare_results)),
-    _current_results(results.c.data).where(_same_page(images, results)),
+    sql.select(spare_results.c.data).where(_same_page(spare_results), _same_maker(spare_results)),
+    sql.select(_OWN_RESULT).select_from(images).where(_same_page(images), _OWN_RESULT.is_not(None)),
 ).limit(1)
 
 

@@ -8,9 +8,13 @@ import pytest
 
 from benchmarks.stateful import other_model
 from detector.decoding import document
+from indexer.catalog.backlog import twin_result
+from indexer.catalog.schema import results
 from indexer.job import progress
+from indexer.job.work import Failure, Page
 from indexer.job.workers import NoWorkers
 from indexer.job.writer import Writer
+from indexer.sources.parts import Part
 from tests.helpers import sign, stems
 from textuality import Index, NotFoundError, TextualityError
 
@@ -123,3 +127,20 @@ def test_a_bare_rebuild_keeps_a_model_that_the_user_trained(tmp_path, signs):
         with Index(tmp_path / "index", model=model) as index:
             index.add(rebuild=True, workers=NoWorkers())
             assert (index.status()["model"] == own, index.status()["newer_models"]) == (kept, [])
+
+
+def test_finding_a_twins_result_does_not_walk_the_other_results(tmp_path):
+    with Index(tmp_path, create=True) as index, Writer.of(index.store) as writer:
+        connection, file = writer.connection, writer.add_file("all.tar", 1, "", 0)
+        for number in range(1, 1001):
+            part = Part("all.tar", "", member=str(number), page=1, digest=b"%d" % number)
+            writer.put(file.id, Page(part, 1, Failure("no pixels")))
+        writer.flush()
+        rows = [{"image_id": n, "data": b"result %d" % n} for n in range(1, 1001)]
+        connection.execute(results.insert().values(stage="read", model="m"), rows)
+        steps = []
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+        assert twin_result(connection, "read", "m", b"900", 1) == b"result 900"
+        assert twin_result(connection, "read", "other", b"900", 1) is None
+        assert twin_result(connection, "read", "m", b"new", 1) is None
+        assert len(steps) < 1000

@@ -150,7 +150,7 @@ def test_a_broken_file_is_recorded_and_retried_only_when_it_should_be(index, pho
     (photos / "cut.jpg").write_bytes((SAMPLES / "meme.jpg").read_bytes()[:5000])
     assert index.add(photos).failed == 1
     [failure] = index.failures()
-    assert (failure["uri"], "truncated" in failure["error"]) == (str(photos / "cut.jpg"), True)
+    assert (failure["uri"], "ends" in failure["error"]) == (str(photos / "cut.jpg"), True)
     assert "cut" not in ids(index)
     assert (index.add(photos).failed, index.add(photos, retry_failed=True).failed) == (0, 1)
     shutil.copy(SAMPLES / "meme.jpg", photos / "cut.jpg")
