@@ -34,6 +34,14 @@ class Pyramid:
         linear = matrix[:, :2] * (self.width / level.shape[1], self.height / level.shape[0])
         # OpenCV counts from pixel centres.
         shift = matrix[:, 2] + linear.sum(axis=1) / 2 - 0.5
+        left, top = (-round(offset) for offset in shift.tolist())
+        # Over the whole canvas, a drift of less than OpenCV's step of 1/32 pixel changes nothing.
+        drift = np.abs(linear - np.eye(2)) @ (width, height) + np.abs(np.add(shift, (left, top)))
+        part = level[max(0, top) : max(0, top + height), max(0, left) : max(0, left + width)]
+        if drift.max() < 1 / 64 and part.size and border == cv2.BORDER_REPLICATE:
+            above, before = max(0, -top), max(0, -left)
+            below, after = height - above - part.shape[0], width - before - part.shape[1]
+            return cv2.copyMakeBorder(part, above, below, before, after, border)
         return cv2.warpAffine(
             level, np.column_stack([linear, shift]), (width, height), borderMode=border
         )
