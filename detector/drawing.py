@@ -43,7 +43,7 @@ def drawn(picture: Picture, detection: Detection) -> Pixels:
         dot(word.top, pen, _TOP)
         dot(word.bottom, pen, _BOTTOM)
     for line in detection.lines:
-        corners = np.rint(np.array(line.polygon) * scale).astype(np.int32)
+        corners = np.rint(np.array(line.outline or line.polygon) * scale).astype(np.int32)
         cv2.polylines(canvas, [corners], True, _LINE, pen + 1, cv2.LINE_AA)
         dot(line.polygon[0], 2 * pen + 1, _LINE)
     return canvas

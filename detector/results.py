@@ -57,7 +57,7 @@ class TextLine:
 
     def row(self) -> dict[str, Any]:
         """Returns the fields that are known, as they are stored and written out."""
-        row = vars(self) | {"words": self.words and [vars(word) for word in self.words]}
+        row = vars(self) | {"words": None if self.words is None else list(map(vars, self.words))}
         always = () if self.unread is None else ("text",)
         return {name: value for name, value in row.items() if value is not None or name in always}
 

@@ -91,11 +91,12 @@ def test_reading():
     assert textuality.read(sign().rotate(180)).lines[0].text == "Harbour Street"
 
 
-@pytest.mark.parametrize("name", ["cyrillic-sign", "arabic-sign"])
-def test_a_script_that_cannot_be_read_is_marked_unread(name):
-    assert [
-        (line.text, line.unread) for line in textuality.read(SAMPLES / f"{name}.jpg").lines
-    ] == [(None, True)]
+@pytest.mark.parametrize(
+    ("script", "text"), [("cyrillic", "Книжный магазин"), ("arabic", "مرحبا بكم")]
+)
+def test_other_scripts_are_read(script, text):
+    [line] = textuality.read(SAMPLES / f"{script}-sign.jpg").lines
+    assert (line.text, line.script, line.unread) == (text, script, False)
 
 
 @given(st.floats(-500, 500), st.floats(1, 300), st.floats(1, 100), st.floats(-3, 3))

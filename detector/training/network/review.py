@@ -14,6 +14,7 @@ from detector.features.proposal import ProposalNetwork
 from detector.features.verifier import places
 from detector.preprocessing import Preprocessing
 from detector.recognition.recogniser import Recogniser
+from detector.recognition.strips import band_of
 from detector.training.network.corpus import Photo
 from detector.training.truth import Region
 
@@ -31,7 +32,7 @@ def _missed(photo: Photo, propose: ProposalNetwork, recogniser: Recogniser) -> I
         for x, y in found.centres[group].tolist():
             box = box.grown_over(Rectangle(x, y, 1.5 * height, 0, box.angle))
         box = box._replace(height=1.2 * height)
-        if sum(map(str.isalnum, recogniser.read(picture, box) or "")) >= 2:
+        if (reading := recogniser.read(picture, band_of(box))) and reading.letters >= 2:
             yield Region(box.quad(), ignore=True)
 
 

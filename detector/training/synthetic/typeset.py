@@ -39,7 +39,7 @@ _HANDS = re.compile(
 _HELD_OUT = re.compile(
     "Lato|Vollkorn|^PT |^Play|GFS Didot|Cantarell|Kristi|Breip|Rufscript|SungtiL|Zen Hei"
     "|Klee|NanumMyeongjo|UnDotum|UnGungseo|KacstBook|KacstOffice|Granada|Sahadeva|Kalimati"
-    "|Laksaman|Kinnari|Hadasim|Nachlieli",
+    "|Laksaman|Kinnari|Hadasim|Nachlieli|PakType",
     re.IGNORECASE,
 )
 # Seto and this Garamond claim scripts whose letters they draw blank.
@@ -52,38 +52,41 @@ _EM = 36
 Face = tuple[str, int]
 
 
-@functools.cache
 def families(script: str, held_out: bool) -> list[list[Face]]:
-    """The faces of each font family."""
-    language = SCRIPTS.get(script, SCRIPTS["latin"])[0]
+    """Returns the faces of each font family that has a script."""
+    return families_for(SCRIPTS.get(script, SCRIPTS["latin"])[0], held_out, script == HANDWRITING)
+
+
+@functools.cache
+def families_for(language: str, held_out: bool, hands: bool = False) -> list[list[Face]]:
+    """Returns the faces of each font family that covers one of fontconfig's languages."""
     listing = subprocess.check_output(
         ["fc-list", f":lang={language}", "--format", "%{family[0]}\t%{file}\t%{index}\n"], text=True
     )
     found: dict[str, list[Face]] = defaultdict(list)
     for family, file, index in sorted(line.split("\t") for line in listing.splitlines()):
         usable = file.endswith(("ttf", "otf", "ttc")) and not _NOT_LETTERS.search(family + file)
-        if usable and (script != HANDWRITING or _HANDS.search(family)):
+        if usable and (not hands or _HANDS.search(family)):
             found[family].append((file, int(index)))
     chosen = [faces for name, faces in found.items() if bool(_HELD_OUT.search(name)) == held_out]
     if not chosen:
-        raise TextualityError(f"No font for {script}: install those listed in docs/model-card.md.")
+        raise TextualityError(f"No font for {language}: install those in synthetic/fonts.txt.")
     return chosen
 
 
 @functools.cache
-def _words(script: str) -> list[str]:
-    """Words from the message catalogs of Debian's glib and iso-codes packages."""
-    _, locale, letters = SCRIPTS.get(script, SCRIPTS["latin"])
+def catalog_words(locale: str, letters: str, longest: int) -> list[str]:
+    """Returns words from the message catalogs of Debian's glib and iso-codes packages."""
     text = ""
     for domain in _CATALOGS:
         if path := gettext.find(domain, "/usr/share/locale", [locale]):
             text += Path(path).read_bytes().decode(errors="replace")
-    longest = 5 if script in STACKABLE else 11
     return sorted(set(re.findall(f"[{letters}]{{2,{longest}}}", text)))
 
 
 def _phrase(script: str, count: int, rng: random.Random) -> str:
-    words = rng.choices(_words(script), k=count)
+    _, locale, letters = SCRIPTS.get(script, SCRIPTS["latin"])
+    words = rng.choices(catalog_words(locale, letters, 5 if script in STACKABLE else 11), k=count)
     if script == "latin":
         digits = str(rng.randrange(100, 10 ** rng.randint(3, 7)))
         words[0] = rng.choices(
@@ -106,7 +109,8 @@ def _font(face: Face) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(face[0], _EM, index=face[1])
 
 
-def _ink(text: str, face: Face) -> Array:
+def ink_of(text: str, face: Face) -> Array:
+    """Returns a line as a mask, cropped to its ink."""
     canvas = Image.new("L", (_EM * (len(text) + 2), _EM * 3))
     ImageDraw.Draw(canvas).text((_EM, _EM // 2), text, 255, _font(face))
     return np.asarray(canvas.crop(canvas.getbbox()))
@@ -137,11 +141,11 @@ def typeset(
     for _ in range(lines):
         text = _phrase(script, rng.choice([1, 1, 2, 2, 3, 5]), rng)
         if stack:
-            glyphs = [np.rot90(_ink(letter, face)) for letter in text.replace(" ", "")[:8]]
+            glyphs = [np.rot90(ink_of(letter, face)) for letter in text.replace(" ", "")[:8]]
             height = max(len(glyph) for glyph in glyphs)
             margins = [((height - len(g)) // 2, (height - len(g) + 1) // 2) for g in glyphs]
             ink = np.hstack([np.pad(g, (m, (2, 2))) for g, m in zip(glyphs, margins, strict=True)])
         else:
-            ink = _ink(" ".join(text[:10]) if spaced else text, face)
+            ink = ink_of(" ".join(text[:10]) if spaced else text, face)
         masks.append(_wobble(ink, rng) if script == HANDWRITING else ink)
     return masks

@@ -1,0 +1,1 @@
+"""Training of the small recogniser: `python -m detector.training.recognition`."""
