@@ -1,28 +1,35 @@
-"""Word spotting: python -m benchmarks.spotting example|string|speed|rendered"""
+"""Word spotting: python -m benchmarks.spotting typed|example|string|feedback|speed|rendered"""
 
 import argparse
 import csv
 import itertools
+import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from benchmarks.common import DATA, milliseconds, one_core, report, run
+from benchmarks.common import milliseconds, one_core, report, run
 from benchmarks.manuscript import CYRILLIC, write_manuscript
+from benchmarks.word_truth import (
+    PAGES,
+    SETS,
+    Transcript,
+    Word,
+    matches,
+    measures,
+    occurrences,
+    words,
+)
 from detector.training.ranking import average_precision
-from indexer.catalog import schema
-from indexer.job.writer import Writer
-from spotter.codebook import BREAK
-from spotter.grid import Grid
+from spotter.files import HAND
+from spotter.rows import LIKELY
 from textuality import Index, Spot, TextualityError
 
-PAGES = DATA / "washington" / "pages"
 HANDS = {
     "Latin": ("Kristi", "etaoinshrdlucmfwypgb"),
     "Cyrillic": ("PT Serif:italic", CYRILLIC),
@@ -32,47 +39,29 @@ HANDS = {
 """Fonts that the network never saw; nor did it see the last two alphabets."""
 
 
-class Word(NamedTuple):
-    image: str
-    box: tuple[int, ...]
-    text: str
+def _tight(page: np.ndarray, box: tuple[int, ...]) -> np.ndarray:
+    """Cuts at the ink, but for the outermost half percent of it on each side."""
+    x1, y1, x2, y2 = box
+    ys, xs = np.nonzero((crop := page[y1:y2, x1:x2]) < 0.7 * np.median(crop))
+    (left, right), (top, bottom) = (np.quantile(v, (0.005, 0.995)).astype(int) for v in (xs, ys))
+    return crop[top : bottom + 1, left : right + 1]
 
 
-def words(table: Path = DATA / "washington" / "words.csv") -> list[Word]:
-    with table.open(encoding="utf-8") as file:
-        return [
-            Word(image, tuple(map(int, box)), text)
-            for image, *box, text in list(csv.reader(file))[1:]
-        ]
+def _loose(page: np.ndarray, box: tuple[int, ...]) -> np.ndarray:
+    """Adds a fifth of the box's height on each side."""
+    x1, y1, x2, y2 = np.add(box, np.multiply((-1, -1, 1, 1), (box[3] - box[1]) // 5)).clip(0)
+    return page[y1:y2, x1:x2]
 
 
-def matches(spots: list[Spot], occurrences: list[Word], least: float = 0.5) -> np.ndarray:
-    """For each hit, the occurrence that it is the first to match, or -1."""
-    found = np.array([s["box"] for s in spots]).reshape(-1, 4)
-    true = np.array([w.box for w in occurrences])
-    sides = np.minimum(found[:, None, 2:], true[:, 2:]) - np.maximum(
-        found[:, None, :2], true[:, :2]
-    )
-    shared = sides.clip(0).prod(axis=2)
-    a, b = ((x[:, 2:] - x[:, :2]).prod(axis=1) for x in (found, true))
-    same = np.array([Path(s["uri"]).name for s in spots], str)[:, None] == np.array(
-        [w.image for w in occurrences]
-    )
-    iou, result = shared / (a[:, None] + b - shared) * same, np.full(len(spots), -1)
-    for hit in np.flatnonzero(iou.max(axis=1) > least):
-        if iou[hit].max() > least:
-            result[hit] = iou[hit].argmax()
-            iou[:, result[hit]] = 0
-    return result
+def _exact(page: np.ndarray, box: tuple[int, ...]) -> np.ndarray:
+    return page[box[1] : box[3], box[0] : box[2]]
 
 
-def measures(matched: np.ndarray, total: int) -> tuple[float, float, float]:
-    """Strict AP, the slides' AP, which divides by those found, and recall."""
-    return (
-        average_precision(matched >= 0, total),
-        average_precision(matched >= 0),
-        (matched >= 0).sum() / total,
-    )
+def _half(page: np.ndarray, box: tuple[int, ...]) -> np.ndarray:
+    return cv2.resize(_exact(page, box), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+CROPS = {"exact": _exact, "loose": _loose, "tight": _tight, "half-resolution": _half}
 
 
 def show(name: str, rows: list[tuple[float, float, float]]) -> float:
@@ -83,21 +72,83 @@ def show(name: str, rows: list[tuple[float, float, float]]) -> float:
     return float(np.mean(rows, axis=0)[0])
 
 
-def by_example(index: Index, every: int, truth: list[Word]) -> tuple[float, float]:
-    places, with_own, others = _places(truth), [], []
-    paths = (hit["uri"] for hit in index.search(limit=0))
+def _spots(spot: Callable[..., list[Spot]], query: object, **options: object) -> list[Spot]:
+    """A refused query, such as one in letters that training never showed, scores 0."""
+    try:
+        return spot(query, limit=300, **options)
+    except TextualityError:
+        return []
+
+
+def by_example(
+    index: Index, every: int, truth: list[Word], crop: str = "exact", folder: Path | None = None
+) -> tuple[float, float]:
+    """Returns the mAP with each query's own place, and with the others only."""
+    places, with_own, others = occurrences(truth), [], []
+    paths = (hit["uri"] for hit in index.search(limit=0, folder=folder))
     pages = {Path(path).name: cv2.imread(path, cv2.IMREAD_GRAYSCALE) for path in paths}
     for word in truth[::every]:
-        x1, y1, x2, y2 = word.box
-        matched = matches(
-            _spots(index.spot_image, pages[word.image][y1:y2, x1:x2]), same := places[word.text]
-        )
+        spots = _spots(index.spot_image, CROPS[crop](pages[word.image], word.box), folder=folder)
+        matched = matches(spots, same := places[word.text])
         with_own.append(measures(matched, len(same)))
         if len(same) > 1:
             others.append(measures(matched[matched != same.index(word)], len(same) - 1))
-    return show(f"by example, {len(with_own)} queries", with_own), show(
-        "by example, others only", others
+    name = f"by example, {len(with_own)} {crop} crops"
+    return show(name, with_own), show(f"{name}, others only", others)
+
+
+def typed(index: Index, name: str, indexed: tuple[str, ...], count: int = 150) -> float:
+    """Returns the mAP of one set's words, in an index of these sets that nobody annotated."""
+    transcript = Transcript(*indexed)
+    answers = {text: _spots(index.spot_text, text) for text in transcript.queries(name, count)}
+    value = float(np.mean([transcript.precision(*answer) for answer in answers.items()]))
+    report(f"typed, {name}, in an index of {', '.join(indexed)}: mAP", value)
+    return value
+
+
+def comparable(index: Index, name: str) -> None:
+    """Reports what one threshold for all queries is worth, and how often it cries wolf."""
+    transcript, others = Transcript(name), Transcript(*SETS)
+    scores, right = [], []
+    for text in (queries := transcript.queries(name)):
+        judged = transcript.judged(text, spots := index.spot_text(text, limit=100))
+        scores += [spot["score"] for spot, own in zip(spots, judged, strict=True) if own >= 0]
+        right += judged[judged >= 0].tolist()
+    total, likely = sum(map(transcript.total, queries)), np.array(right)[np.array(scores) >= LIKELY]
+    report(
+        f"{name}: AP of all hits in one list",
+        average_precision(np.take(right, np.argsort(scores)[::-1]) > 0, total),
     )
+    report(f"{name}: precision at {LIKELY}", likely.mean())
+    report(f"{name}: recall at {LIKELY}", likely.sum() / total)
+    absent = [
+        text for other in SETS for text in others.queries(other, 50) if not transcript.total(text)
+    ]
+    alarms = [any(s["score"] >= LIKELY for s in index.spot_text(text, limit=1)) for text in absent]
+    report(f"{name}: absent words with a hit at {LIKELY}", np.mean(alarms))
+
+
+def with_feedback(index: Index, name: str, judged: int = 3) -> None:
+    """Reports the mAP of the other hits, before and after the first few get their verdicts."""
+    transcript, rows = Transcript(name), []
+    for text in sorted(filter(str.isalpha, transcript.vocabulary[name])):
+        if transcript.total(text) < 3:
+            continue
+        spots = index.spot_text(text, limit=300)
+        verdicts = transcript.judged(text, spots)[:judged]
+        for spot, verdict in zip(spots, verdicts, strict=False):
+            index.judge_spot(spot, "accepted" if verdict else "rejected")
+        again = [spot for spot in index.spot_text(text, limit=300) if "verdict" not in spot]
+        if left := transcript.total(text) - (verdicts > 0).sum():
+            lists = (
+                transcript.judged(text, [*spots[:judged], *rest])[judged:]
+                for rest in (spots[judged:], again)
+            )
+            rows.append([average_precision(own[own >= 0] > 0, left) for own in lists])
+        for spot in spots[:judged]:
+            index.judge_spot(spot, None)
+    for when, value in zip(("before", "after"), np.mean(rows, axis=0), strict=True):
+        report(f"{name}, {len(rows)} words: mAP of the rest {when} {judged} verdicts", value)
 
 
 def _training_table(folder: Path, truth: list[Word], tested: list[str]) -> Path:
@@ -116,10 +167,11 @@ def by_string(
     for fold, quarter in enumerate(quarters[:folds]):
         tested = [name for name in sorted(paths) if (name in quarter) != few]
         index.train_spotter(_training_table(folder, truth, tested))
+        hand = shutil.move(index.store.folder / HAND, folder / HAND)
         # The tested pages get an index of their own, so no hit can come from a training page.
-        with Index(folder / f"fold{fold}-{few}", create=True, spotter=index.store.folder) as other:
+        with Index(folder / f"fold{fold}-{few}", create=True, spotter=hand) as other:
             other.add(*(paths[name] for name in tested), spot=True)
-            places = _places([word for word in truth if word.image in tested])
+            places = occurrences([word for word in truth if word.image in tested])
             for text, same in list(places.items())[::every]:
                 spots = _spots(other.spot_text, text)
                 for least in (0.5, 0.25):
@@ -127,13 +179,6 @@ def by_string(
     name = f"by string, {len(paths) - len(tested)} training pages"
     show(f"{name}, IoU 0.25", rows[0.25])
     return show(f"{name}, IoU 0.5", rows[0.5])
-
-
-def _places(truth: list[Word]) -> dict[str, list[Word]]:
-    found = defaultdict(list)
-    for word in truth:
-        found[word.text].append(word)
-    return found
 
 
 def rendered(folder: Path) -> None:
@@ -149,84 +194,68 @@ def rendered(folder: Path) -> None:
             by_string(index, folder / name, words(table), few=False, folds=1)
 
 
-def _spots(spot: Callable[..., list[Spot]], query: object) -> list[Spot]:
-    """A refused query, such as one with a letter that training never showed, scores 0."""
-    try:
-        return spot(query, limit=1000)
-    except TextualityError:
-        return []
-
-
-def _add_altered_copies(index: Index, folder: Path, count: int) -> None:
-    """Grids, not pictures, are copied: a third of the frames become like the one before."""
-    (folder := folder / "copies").mkdir()
-    cv2.imwrite(str(blank := folder.with_suffix(".png")), np.zeros((8, 8), np.uint8))
-    for number in range(count - len(index)):
-        (folder / f"{number}.png").symlink_to(blank)
-    index.add(folder)
-    rng, table = np.random.default_rng(0), schema.results
-    with Writer.of(index.store) as writer:
-        rows = writer.connection.execute(table.select().order_by(table.c.image_id)).all()
-        for number, row in enumerate(rows[20:]):
-            grid = Grid.of_bytes(rows[number % 20].data)
-            inner = (grid.words != BREAK) & (np.roll(grid.words, 1) != BREAK)
-            frames = np.arange(len(inner)) - inner * (rng.random(len(inner)) < 1 / 3)
-            data = Grid(*grid[:3], grid.words[frames], grid.descriptors[frames]).to_bytes()
-            writer.connection.execute(
-                table.update().where(table.c.image_id == row.image_id).values(data=data)
-            )
-        writer.connection.execute(schema.images.update().values(width=2100, height=3400))
-        writer.commit()
-
-
-def _query_times(index: Index) -> None:
-    chosen = [word for word in words()[::90] if word.text.isalpha()]
-    crops = [
-        cv2.imread(str(PAGES / w.image))[w.box[1] : w.box[3], w.box[0] : w.box[2]] for w in chosen
-    ]
+def query_times(index: Index, every: int = 90, pages: int = 20) -> None:
+    chosen = [word for word in words()[::every] if word.text.isalpha()]
+    crops = [_exact(cv2.imread(str(PAGES / word.image)), word.box).copy() for word in chosen]
     for way, spot, queries in (
+        ("string", index.spot_text, [word.text for word in chosen]),
         ("example", index.spot_image, crops),
-        ("string", index.spot_text, [w.text for w in chosen]),
     ):
         stream = itertools.cycle(queries)
         median = milliseconds(
             lambda spot=spot, stream=stream: spot(next(stream), limit=100), len(queries)
         )
-        report(f"median query by {way}, {len(index):,} pages", median, "ms")
+        report(f"median query by {way}, {pages:,} pages", median, "ms")
 
 
 def speed(folder: Path) -> None:
     with one_core():
-        report(
-            "indexing, one core",
-            run("index", PAGES, "--spot", "--index", folder / "all") / 20,
-            "s a page",
-        )
-    with Index(folder / "all") as index:
+        seconds = run("index", PAGES, "--spot", "--index", folder / "all")
+        report("indexing and adaptation, one core", seconds / 20, "s a page")
+        with Index(folder / "all") as index:
+            query_times(index)
         table = _training_table(folder, words(), sorted(path.name for path in PAGES.iterdir())[:5])
         report(
             "training on 15 pages", run("train", "spotter", table, "--index", folder / "all"), "s"
         )
-        _query_times(index)
-        _add_altered_copies(index, folder, 2000)
-        _query_times(index)
+
+
+def indexed(folder: Path, *names: str) -> Index:
+    index = Index(folder / "-".join(names), create=True)
+    index.add(*(SETS[name] for name in names), spot=True)
+    return index
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["example", "string", "speed", "rendered"])
-    what = parser.parse_args().what
-    with tempfile.TemporaryDirectory() as name:
-        if whole := {"speed": speed, "rendered": rendered}.get(what):
-            whole(Path(name))
+    parser.add_argument(
+        "what", choices=["typed", "example", "string", "feedback", "speed", "rendered"]
+    )
+    parser.add_argument("--every", type=int, default=1, help="take every so many queries")
+    parser.add_argument("--folder", type=Path, help="keep the indexes here")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, what = options.folder or Path(temporary), options.what
+        if what in ("speed", "rendered"):
+            (speed if what == "speed" else rendered)(Path(temporary))
             return
-        with Index(f"{name}/all", create=True) as index:
-            index.add(PAGES, spot=True)
-            if what == "example":
-                by_example(index, 1, words())
-            else:
-                by_string(index, Path(name), words(), few=False)
-                by_string(index, Path(name), words(), few=True)
+        for name in SETS if what in ("typed", "feedback") else ["washington"]:
+            with indexed(folder, name) as index:
+                if what == "typed":
+                    typed(index, name, (name,))
+                    comparable(index, name)
+                elif what == "feedback":
+                    with_feedback(index, name)
+                elif what == "example":
+                    for crop in CROPS:
+                        by_example(index, options.every, words(), crop)
+                else:
+                    for few in (False, True):
+                        by_string(index, Path(temporary), words(), few, every=options.every)
+        if what == "typed":
+            with indexed(folder, *SETS) as index:
+                for name in SETS:
+                    typed(index, name, tuple(SETS))
 
 
 if __name__ == "__main__":

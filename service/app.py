@@ -11,7 +11,7 @@ from service.departure import Departure
 from service.guard import Access, Guard
 from service.observability import Metrics, Observer
 from service.proxy import Forwarded
-from service.routes import detection, images, search, spotting, status
+from service.routes import detection, iiif_search, images, search, spotting, status
 
 
 def create_app(context: Context, access: Access) -> FastAPI:
@@ -23,7 +23,7 @@ def create_app(context: Context, access: Access) -> FastAPI:
         responses=errors.RESPONSES,
     )
     app.state.context, app.state.metrics = context, Metrics()
-    for routes in (search, detection, spotting, images, status):
+    for routes in (search, detection, spotting, iiif_search, images, status):
         app.include_router(routes.router)
     page.install(app)
     errors.install(app)

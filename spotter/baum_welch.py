@@ -19,7 +19,7 @@ class Sequence(NamedTuple):
 
 
 def stay_chances(durations: Array) -> Array:
-    """Of states that last so many frames on average."""
+    """Returns the chance of staying, for states that last so many frames on average."""
     return np.asarray(np.clip(1 - 1 / durations, 0.15, 0.9))
 
 
@@ -48,12 +48,12 @@ def _occupancy(likelihoods: Array, stays: Array) -> Array:
 @compiled
 def _count(counts: Array, words: Array, states: Array, occupancy: Array) -> None:
     for frame in range(len(words)):
-        for place in np.flatnonzero(occupancy[frame] > 1e-3):
-            counts[words[frame], states[place]] += occupancy[frame, place]
+        for step in np.flatnonzero(occupancy[frame] > 1e-3):
+            counts[words[frame], states[step]] += occupancy[frame, step]
 
 
 def _spreading(centroids: Array, neighbours: int) -> Array:
-    """How a count for one word is shared with the words that look like it."""
+    """Returns words x words: how a count for one is shared with those that look like it."""
     lengths = np.square(centroids).sum(axis=1)
     distances = np.maximum(lengths[:, None] + lengths - 2 * centroids @ centroids.T, 0)
     reach = np.partition(distances, min(neighbours, len(centroids) - 1), axis=1)[
@@ -66,7 +66,10 @@ def _spreading(centroids: Array, neighbours: int) -> Array:
 def train(
     sequences: list[Sequence], state_count: int, centroids: Array
 ) -> tuple[Array, Array, list[Array]]:
-    """Log output ratios by word and state; each state's mean frames; each frame's place."""
+    """Returns log output ratios (words x states), each state's mean frames, and the alignments.
+
+    An alignment gives each frame of a sequence its index into that sequence's states.
+    """
     table = np.zeros((len(centroids), state_count), np.float32)
     durations = np.full(state_count, 1.5)
     visits = np.bincount(np.concatenate([s.states for s in sequences]), minlength=state_count)
@@ -74,15 +77,15 @@ def train(
     broad = _spreading(centroids, 8 * _NEIGHBOURS)
     sharp = _spreading(centroids, _NEIGHBOURS)
     for turn in range(_ROUNDS):
-        counts, places = np.zeros_like(table), []
+        counts, alignments = np.zeros_like(table), []
         for words, states in sequences:
             outputs = table[words[:, None], states].astype(float)
             occupancy = _occupancy(np.exp(OUTPUT_WEIGHT * outputs), stay_chances(durations[states]))
             _count(counts, words, states, occupancy)
-            places.append(occupancy.argmax(axis=1))
+            alignments.append(occupancy.argmax(axis=1))
         durations = (counts.sum(axis=0) + 1.5) / (visits + 1)
         smooth = (sharp if turn >= _SHARP_ROUNDS else broad) @ counts
         usual = (smooth.sum(axis=1, keepdims=True) + 1e-3) / smooth.sum()
         own = (smooth + 10 * usual) / (smooth.sum(axis=0) + 10)
         table = np.log(0.95 * own / usual + 0.05)
-    return table, durations, places
+    return table, durations, alignments

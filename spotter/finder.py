@@ -1,200 +1,239 @@
-"""Spotting in one index: its pages in memory, its trained hand, and hits as rows."""
+"""Spotting in one index: every kind of query, training and verdicts, for every interface."""
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sqlalchemy as sql
 
 from detector.common.arrays import Array
-from detector.common.errors import NotReadyError, TextualityError
+from detector.common.errors import ImageError, NotReadyError, TextualityError, TooLargeError
 from detector.common.geometry import check_box
-from detector.decoding.inputs import ImageLike
-from indexer.catalog.queries import batches
-from indexer.catalog.schema import files, images, results
+from indexer.catalog.schema import images
+from indexer.filters import among, place_filters
 from indexer.job.stages import stage_model
 from indexer.job.work import process_page
 from indexer.job.workers import NoWorkers, Workers
+from indexer.pending import pending
+from indexer.query import Query
 from indexer.records import record
-from indexer.search import hits_by_id, place_filters
 from indexer.segments.snapshot import Snapshot
 from indexer.store import Store
-from spotter import example, hand
+from spotter import alphabet, example, feedback, hands, listing, stored, strings, verdicts
 from spotter.annotations import read_annotations
-from spotter.codebook import BREAK, Codebook, load_codebook
-from spotter.crop import Example, examples_of_box, examples_of_crop
-from spotter.grid import Grid, typical_scales
-from spotter.hand import Hand, Speller
-from spotter.matching import Found, suppressed
-from spotter.patches import Page
-from spotter.rows import MAX_LIMIT, Box, Spot
-from spotter.samples import PageFinder, sample
-from spotter.stage import NAME
+from spotter.corpus import Corpus, Scope
+from spotter.example import Example
+from spotter.files import STAGE
+from spotter.hands import Hands
+from spotter.listing import Entry
+from spotter.matching import DEPTH, Found
+from spotter.rows import MAX_LETTERS, MAX_WORDS, Box, Judgement, SpotList, SpotOptions, Verdict
+from spotter.strings import UnspellableError
 
-HAND_FILE = "spotter.npz"
+if TYPE_CHECKING:
+    from detector.decoding.inputs import ImageLike
 
 
-class Pages(NamedTuple):
-    codebook: Codebook
-    pages: list[Page]
-    frequencies: Array
-    """Each word's share of the frames."""
+class _Run:
+    """One query, within one state of the index."""
+
+    def __init__(
+        self,
+        store: Store,
+        state: tuple[sql.Connection, Snapshot],
+        corpora: list[Corpus],
+        options: SpotOptions,
+    ) -> None:
+        (self.connection, self.snapshot), self._folder, self.options = state, store.folder, options
+        self.scopes = [Scope(corpus, self.connection) for corpus in corpora]
+        self.count = max(DEPTH, options.offset + options.limit)
+        self.passed_over = 0
+        """The pages of an older model, which cannot answer this query."""
+        self._inside = place_filters(self.connection, self.snapshot, options.folder)
+        self.narrow(self._listed)
+
+    def _listed(self, ids: Array) -> Array:
+        table = np.array(ids, [("id", int)])
+        return np.asarray(
+            np.all([np.ones(len(ids), bool), *(test(table) for test in self._inside)], 0)
+        )
+
+    def narrow(self, test: Callable[[Array], Array]) -> None:
+        self.scopes = [own for scope in self.scopes if len(own := scope.narrowed(test))]
+
+    def entries(
+        self, query: str, search: Callable[[Scope], Found | None], text: str | None = None
+    ) -> list[Entry]:
+        """Returns the hits of one word. `search` gives None where it cannot answer."""
+        marks, entries = verdicts.marks_of(self.connection, self._folder, query), []
+        for scope in () if self.options.accepted else self.scopes:
+            if (found := search(scope)) is not None:
+                entries += listing.spotted(feedback.reordered(scope, found, marks), query)
+        if text is not None and self.options.printed and not self.options.accepted:
+            read = Query(text=text, folder=self.options.folder, limit=self.count)
+            entries += listing.printed(self.connection, self.snapshot, read, query)
+        listed = self._listed(np.array([mark.image for mark in marks], int))
+        marks = [mark for mark, kept in zip(marks, listed, strict=True) if kept]
+        return [
+            entry._replace(text=text)
+            for entry in listing.ranked(entries, marks)
+            if entry.verdict == "accepted" or not self.options.accepted
+        ]
+
+    def page(self, entries: list[Entry], query: str) -> SpotList:
+        options = self.options
+        waiting = pending(self.connection, self.snapshot, "*" if options.printed else STAGE)
+        own = entries[options.offset :][: options.limit]
+        return SpotList(
+            listing.rows(self.connection, self.snapshot, own), waiting + self.passed_over, query
+        )
 
 
 class Finder:
-    """Keeps the pages that it has loaded, so a query after a commit loads only the new ones."""
+    """Keeps what it has loaded for as long as the index stays the same. Threads may share it.
+
+    `lent` is another index, or a file of one, whose trained hands serve here too.
+    """
 
     def __init__(
-        self, store: Store, workers: Workers | None = None, hand_file: Path | None = None
+        self, store: Store, workers: Workers | None = None, lent: Path | None = None
     ) -> None:
-        self._store, self._workers = store, workers or NoWorkers()
-        hand_file = hand_file or store.folder
-        self._hand_file = hand_file / HAND_FILE if hand_file.is_dir() else hand_file
-        self._loaded: dict[tuple[int, str, str], Page] = {}
+        self._store, self._workers, self._lent = store, workers or NoWorkers(), lent
+        self._corpora: dict[str, Corpus] = {}
+        self._snapshot: Snapshot | None = None
         self._loading = threading.Lock()
-        self._current: tuple[int, Pages] | None = None
-        self._speller = functools.lru_cache(maxsize=1)(
-            lambda codebook, _: Speller(Hand.load(self._hand_file), codebook)
+        self._loaded_hands = functools.lru_cache(maxsize=2)(
+            lambda corpus, files, _: Hands(files, corpus)
         )
 
-    def by_example(self, crop: ImageLike, limit: int, folder: str | None = None) -> list[Spot]:
-        def search(every: Pages, pages: list[Page]) -> Found:
-            scales = typical_scales([page.grid.scale for page in every.pages])
-            task = functools.partial(examples_of_crop, every.codebook, scales)
-            examples = self._task(task, crop, 1)
-            return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
+    def by_strings(self, texts: Sequence[str], options: SpotOptions) -> SpotList:
+        words = {alphabet.folded(text): text for text in texts}
+        if not 0 < len(words) <= MAX_WORDS:
+            raise TextualityError(f"Give from 1 to {MAX_WORDS} words to spot.")
+        if not all(0 < len(word) <= MAX_LETTERS for word in words):
+            raise TextualityError(f"A word to spot has from 1 to {MAX_LETTERS} letters or digits.")
+        with self._running(options) as run:
+            found = []
+            # The longest is likely the rarest, so its pages are where the others are sought.
+            for word in sorted(words, key=len, reverse=True):
+                found.append(self._by_string(run, word, words[word]))
+                if options.together:
+                    run.narrow(among(np.array([entry.image for entry in found[-1]], int)))
+            return run.page(listing.merged(found, options.together), next(iter(words)))
 
-        return self._spots(search, limit, folder)
+    def _by_string(self, run: _Run, word: str, text: str) -> list[Entry]:
+        refusals: dict[Scope, UnspellableError] = {}
 
-    def by_box(self, image: int, box: Box, limit: int, folder: str | None = None) -> list[Spot]:
-        with self._store.reading() as (connection, snapshot):
-            hit, part = record(connection, snapshot, image)
-        check_box(box, hit["width"], hit["height"])
+        def search(scope: Scope) -> Found | None:
+            files = tuple(hands.hand_files(self._store.folder, self._lent))
+            own = self._loaded_hands(
+                scope.corpus, files, tuple(f.stat().st_mtime_ns for f in files)
+            )
+            try:
+                return strings.spot(scope, own, text, run.count)
+            except UnspellableError as error:
+                refusals[scope] = error
+                return None
 
-        def search(every: Pages, pages: list[Page]) -> Found:
-            if not (own := [page.grid.scale for page in every.pages if page.image == image]):
-                raise NotReadyError(
-                    f"Image {image} shows no script, or awaits `textuality index --spot`."
+        entries = run.entries(word, search, text)
+        if refusals and len(refusals) == len(run.scopes) and not run.options.printed:
+            raise next(iter(refusals.values()))
+        run.passed_over = max(run.passed_over, sum(map(len, refusals)))
+        return entries
+
+    def by_example(self, crop: "ImageLike", options: SpotOptions) -> SpotList:
+        from detector.decoding.inputs import plain_image
+        from spotter.crop import examples_at, fingerprint, guessed_examples
+
+        crop = plain_image(crop)
+        with self._running(options) as run:
+            name = verdicts.EXAMPLE + self._task(fingerprint, crop)
+
+            def search(scope: Scope) -> Found:
+                guesses = self._task(functools.partial(guessed_examples, scope.model), crop)
+                best, zoom = example.best_fitting(scope, guesses)
+                if example.is_far(zoom, best):
+                    at = functools.partial(examples_at, scope.model, [zoom.tolist()], None)
+                    with suppress(ImageError, TooLargeError):
+                        [best] = self._task(at, crop)
+                return example.spot(scope, best, run.count)
+
+            return run.page(run.entries(name, search), name)
+
+    def by_box(self, image: int, box: Box, options: SpotOptions) -> SpotList:
+        with self._running(options) as run:
+            hit, part = record(run.connection, run.snapshot, image)
+            check_box(box, hit["width"], hit["height"])
+            corpora = self._current(run.connection, run.snapshot)
+            if not (home := next((own for own in corpora if image in own.images), None)):
+                raise NotReadyError(f"Image {image} awaits `textuality index --spot`.")
+            [(_, grid)] = Scope(home, run.connection).grids([image])
+
+            def search(scope: Scope) -> Found:
+                own: Example | None = (
+                    example.example_in(grid, box) if scope.corpus is home else None
                 )
-            task = functools.partial(examples_of_box, every.codebook, own, box)
-            examples = self._task(task, part, part.page)
-            return example.spot(examples, pages, every.codebook, every.frequencies, 2 * limit)
+                if own is None:
+                    from spotter.crop import examples_at
 
-        return self._spots(search, limit, folder)
+                    at = functools.partial(examples_at, scope.model, [grid.zoom.tolist()], box)
+                    [own] = self._task(at, part, part.page)
+                return example.spot(scope, own, run.count)
 
-    def by_string(self, text: str, limit: int, folder: str | None = None) -> list[Spot]:
-        def search(every: Pages, pages: list[Page]) -> Found:
-            if not self._hand_file.exists():
-                raise NotReadyError(
-                    f"There is no spotter at {self._hand_file}: "
-                    "run `textuality train spotter ANNOTATIONS`, or spot by example."
-                )
-            speller = self._speller(every.codebook, self._hand_file.stat().st_mtime_ns)
-            return speller.spot(text, pages, every.frequencies, 2 * limit)
-
-        return [spot | {"text": text} for spot in self._spots(search, limit, folder)]
+            name = f"{verdicts.EXAMPLE}{image}:{','.join(map(str, box))}"
+            return run.page(run.entries(name, search), name)
 
     def train(self, annotation_files: Sequence[Path]) -> tuple[int, int]:
-        """How many annotations were used, and how many there were. A failure changes nothing."""
-        annotations = read_annotations(annotation_files)
-        with self._store.reading() as (connection, snapshot):
-            every = self._pages(connection, snapshot)
-            find = functools.cache(PageFinder(connection))
-        grids = {page.image: page.grid for page in every.pages}
-        samples = []
-        for annotation in annotations:
-            row = find(annotation.image, annotation.page)
-            if row.id in grids and (
-                found := sample(annotation, grids[row.id], (row.width, row.height))
-            ):
-                samples.append(found)
-        if (
-            len(samples) < len(annotations) / 2
-            or sum(len(s.letters) for s in samples) < hand.LEAST_LETTERS
-        ):
-            raise TextualityError(
-                f"Only {len(samples)} of {len(annotations)} annotations lie on indexed writing. "
-                f"Training needs most of them to, with {hand.LEAST_LETTERS} letters in all: "
-                "check their coordinates, and run `textuality index --spot`."
-            )
-        hand.learn(samples, every.codebook).save(self._hand_file)
-        return len(samples), len(annotations)
+        """Returns how many annotations were used, and how many there were.
 
-    def _task(self, task: Callable[..., list[Example]], source: object, page: int) -> list[Example]:
+        The hand is kept in this index, and a failure changes nothing.
+        """
+        annotations = read_annotations(annotation_files)
+        with self._running(SpotOptions()) as run:
+            corpora = [scope.corpus for scope in run.scopes]
+            hand, used = hands.learned(run.connection, corpora, annotations)
+        hands.keep(hand, self._store.folder)
+        return used, len(annotations)
+
+    def judge(self, query: str, image: int, box: Box, verdict: Verdict | None) -> None:
+        """Keeps a verdict on a hit of the query of this name, or for None takes it back."""
+        name = query if query.startswith(verdicts.EXAMPLE) else alphabet.folded(query)
+        if not 0 < len(name) <= MAX_LETTERS or verdict not in ("accepted", "rejected", None):
+            raise TextualityError("A verdict is accepted or rejected, for the `query` of a hit.")
+        with self._store.reading() as (connection, snapshot):
+            hit, _ = record(connection, snapshot, image)
+            digest = connection.scalar(sql.select(images.c.digest).where(images.c.id == image))
+        check_box(box, hit["width"], hit["height"])
+        verdicts.record(
+            self._store.folder, verdicts.Mark(name, image, (digest or b"").hex(), box, verdict)
+        )
+
+    def judgements(self) -> list[Judgement]:
+        with self._store.reading() as (connection, _):
+            return list(verdicts.exported(connection, self._store.folder))
+
+    def _task(self, task: Callable[..., Any], source: Any, page: int = 1) -> Any:
         return self._workers.call(functools.partial(process_page, task), (source, page))
 
-    def _spots(
-        self, search: Callable[[Pages, list[Page]], Found], limit: int, folder: str | None
-    ) -> list[Spot]:
-        if not 0 < limit <= MAX_LIMIT:
-            raise TextualityError(f"Spotting gives from 1 to {MAX_LIMIT:,} hits.")
-        with self._store.reading() as (connection, snapshot):
-            every = self._pages(connection, snapshot)
-            pages = every.pages
-            for inside in place_filters(connection, snapshot, folder):
-                kept = inside(np.array([page.image for page in pages], [("id", int)]))
-                pages = [page for page, keep in zip(pages, kept, strict=True) if keep]
-            if not pages:
-                raise NotReadyError(
-                    "No page there is ready for spotting: run `textuality index --spot`."
-                )
-            owners, boxes, scores = suppressed(search(every, pages), limit)
-            hits = hits_by_id(connection, snapshot, list({pages[owner].image for owner in owners}))
-        spots = []
-        for owner, box, score in zip(owners.tolist(), boxes.tolist(), scores.tolist(), strict=True):
-            hit, zoom = hits[pages[owner].image], pages[owner].grid.zoom.tolist()
-            x1, y1, x2, y2 = (
-                min(max(0, round(v / by)), side)
-                for v, by, side in zip(
-                    box, zoom * 2, (hit["width"], hit["height"]) * 2, strict=True
-                )
-            )
-            if x1 < x2 and y1 < y2:
-                spots.append(
-                    Spot(
-                        id=hit["id"],
-                        uri=hit["uri"],
-                        page=hit["page"],
-                        box=(x1, y1, x2, y2),
-                        score=score,
-                    )
-                )
-        return spots
+    @contextmanager
+    def _running(self, options: SpotOptions) -> Iterator[_Run]:
+        with self._store.reading() as state:
+            yield _Run(self._store, state, self._current(*state), options)
 
-    def _pages(self, connection: sql.Connection, snapshot: Snapshot) -> Pages:
+    def _current(self, connection: sql.Connection, snapshot: Snapshot) -> list[Corpus]:
         with self._loading:
-            if not self._current or self._current[0] != snapshot.generation:
-                self._current = snapshot.generation, self._load(connection)
-            return self._current[1]
-
-    def _load(self, connection: sql.Connection) -> Pages:
-        if not (model := stage_model(connection, NAME)):
-            raise NotReadyError(
-                "This index was built without --spot: run `textuality index --spot` first."
-            )
-        own = (results.c.stage == NAME) & results.c.error.is_(None)
-        stamps = (
-            sql.select(results.c.image_id, files.c.stamp)
-            .join_from(results, images)
-            .join(files)
-            .where(own)
-        )
-        keys = {
-            image: (image, stamp, model)
-            for image, stamp in connection.execute(stamps.order_by(results.c.image_id))
-        }
-        self._loaded = {key: self._loaded[key] for key in keys.values() if key in self._loaded}
-        for batch in batches((image for image, key in keys.items() if key not in self._loaded), 50):
-            query = sql.select(results.c.image_id, results.c.data).where(
-                own, results.c.image_id.in_(batch)
-            )
-            for image, data in connection.execute(query):
-                self._loaded[keys[image]] = Page.of(image, Grid.of_bytes(data))
-        pages = [page for key in keys.values() if len((page := self._loaded[key]).frames)]
-        counts = np.diff(sum((page.starts for page in pages), np.zeros(BREAK + 2)))
-        counts[BREAK] = 0
-        frequencies = (counts / max(1, counts.sum())).astype(np.float32)
-        return Pages(load_codebook(self._store.models / model), pages, frequencies)
+            if self._snapshot is not snapshot:
+                if stage_model(connection, STAGE) is None:
+                    raise NotReadyError(
+                        "This index was built without --spot: run `textuality index --spot` first."
+                    )
+                self._corpora = {
+                    name: Corpus(connection, self._store, name, self._corpora.get(name))
+                    for name in stored.models(connection)
+                }
+                self._snapshot = snapshot
+            return list(self._corpora.values())

@@ -1,103 +1,64 @@
-"""A page as the index keeps it: the word and descriptor of every frame along its ridges."""
+"""A page as the index keeps it: the visual word and the features of every frame on its ridges."""
 
 import io
-from collections.abc import Sequence
+import json
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from detector.common.arrays import Array
-from detector.common.runtime import Network
-from detector.decoding.picture import Picture
-from spotter import features, script
-from spotter.codebook import BREAK, Codebook
+from spotter import features
+from spotter.features import Frames
 
-UNIT = np.float32(127)
-"""The length of a stored descriptor."""
-_MOST_PIXELS, _MOST_ENLARGEMENT, _FIRST_LOOK_PIXELS = 16e6, 3.0, 2e6
-_STROKE_REACH = 15
-_SCALE_SPREAD = 1.3
+WORDS = 4096
+BREAK = WORDS
+"""The word that ends a ridge. No path passes it."""
+_HEAD = 80
 
 
 class Grid(NamedTuple):
     scale: float
-    """From the page's pixels to those in which its script has the common size."""
+    """From the page's pixels to those in which its writing has the common size."""
     stretch: float
     """Their width is multiplied by this too."""
-    places: Array
     words: Array
-    descriptors: Array
+    frames: Frames
 
     @property
     def zoom(self) -> Array:
         return np.array([self.scale * self.stretch, self.scale])
 
-    def frames(self, span: slice) -> tuple[Array, Array, Array]:
-        return self.places[span], self.words[span], self.descriptors[span]
+    @property
+    def ends(self) -> Array:
+        """For each row, whether it is the last of its ridge."""
+        return np.asarray(self.words[1::2] == BREAK)
 
     def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        for array in self:
-            np.save(buffer, np.asarray(array))
-        return buffer.getvalue()
+        head = json.dumps([self.scale, self.stretch, len(self.words), self.frames.letters.shape[1]])
+        arrays = self.words.astype("<u2"), self.frames.positions.astype("<i2"), *self.frames[1:]
+        return b"".join([head.encode().ljust(_HEAD), *(array.tobytes() for array in arrays)])
 
     @classmethod
     def of_bytes(cls, data: bytes) -> "Grid":
-        buffer = io.BytesIO(data)
-        scale, stretch, *frames = (np.load(buffer) for _ in cls._fields)
-        return cls(float(scale), float(stretch), *frames)
+        if data.startswith(np.lib.format.MAGIC_PREFIX):
+            return cls._of_first_format(io.BytesIO(data))
+        scale, stretch, count, columns = json.loads(data[:_HEAD])
+        layout = [
+            ("words", "<u2", (count,)),
+            ("positions", "<i2", (count, 2)),
+            ("descriptors", "i1", (count, features.DIMENSIONS)),
+            ("extents", "i1", (count, 2)),
+            ("letters", "i1", (count // 2, columns)),
+        ]
+        words, *frames = np.ndarray((), layout, data, _HEAD).item()
+        return cls(scale, stretch, words, Frames(*frames))
 
-
-def ink_at(
-    picture: Picture, scale: float, stretch: float = 1, box: tuple[float, ...] | None = None
-) -> Array:
-    left, top, right, bottom = box or (0, 0, picture.width, picture.height)
-    matrix = np.array([[stretch, 0, -left * stretch], [0, 1, -top]]) * scale
-    width, height = (max(1, round(side)) for side in matrix @ (right, bottom, 1))
-    pixels = picture.view(matrix, width, height)
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    return script.ink_of(grey, _STROKE_REACH)
-
-
-def script_scale(picture: Picture) -> float | None:
-    """Measured again at the scale that it gives, so that resolution has no say. None if blank."""
-    area = picture.width * picture.height
-    scale = min(1.0, (_FIRST_LOOK_PIXELS / area) ** 0.5)
-    largest = min(_MOST_ENLARGEMENT, (_MOST_PIXELS / area) ** 0.5)
-    for _ in range(3):
-        if (height := script.core_height(ink_at(picture, scale))) is None:
-            return None
-        scale = min(largest, scale * script.CORE / height)
-    return scale
-
-
-def typical_scales(scales: Sequence[float]) -> list[float]:
-    """The median of each group of like scans."""
-    left, typical = np.sort(scales), []
-    while len(left):
-        count = np.searchsorted(left, left[0] * _SCALE_SPREAD, side="right")
-        typical.append(float(np.median(left[:count])))
-        left = left[count:]
-    return typical
-
-
-def page_frames(network: Network, ink: Array) -> list[features.Frames]:
-    return [
-        features.along(network, ink, (xs, ys), xs[0] - features.LEAD, xs[-1] + features.LEAD)
-        for xs, ys in script.ridges(ink)
-    ]
-
-
-def page_grid(picture: Picture, codebook: Codebook) -> Grid:
-    ridges = []
-    if scale := script_scale(picture):
-        # Like scans differ more by the error of this measure than by their script.
-        like = np.abs(np.log(codebook.scales / scale)) < 0.6 * np.log(_SCALE_SPREAD)
-        scale = float(next(iter(codebook.scales[like]), scale))
-        ridges = page_frames(codebook.network, ink_at(picture, scale, codebook.stretch))
-    places, descriptors = features.joined(ridges)
-    words = codebook.assign(descriptors)
-    words[np.cumsum([len(ridge.places) for ridge in ridges], dtype=int) - 1] = BREAK
-    stored = np.rint(descriptors * UNIT).astype(np.int8)
-    return Grid(scale or 1, codebook.stretch, np.rint(places).astype(np.int32), words, stored)
+    @classmethod
+    def _of_first_format(cls, file: io.BytesIO) -> "Grid":
+        scale, stretch, *arrays = (np.load(file) for _ in range(5))
+        # Ridges had any number of frames: the last of an odd one is doubled.
+        lasts = np.flatnonzero(arrays[1] == BREAK)
+        doubled = lasts[np.diff(lasts, prepend=-1) % 2 == 1]
+        positions, words, descriptors = (np.insert(a, doubled, a[doubled], 0) for a in arrays)
+        frames = features.without_letters(positions.astype(np.int16), descriptors)
+        return cls(float(scale), float(stretch), words, frames)

@@ -1,32 +1,32 @@
-"""Query by string: what was learned of one hand, and the HMM of any word built from its letters."""
+"""What annotations teach of one hand: an HMM for each letter, a re-ranker, and its boxes."""
 
-import functools
+import difflib
 import io
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
-import faiss
 import numpy as np
 
 from detector.common.arrays import Array
 from detector.common.errors import TextualityError
 from indexer.disk import write_whole
-from spotter import baum_welch, perceptron
-from spotter.codebook import Codebook
-from spotter.features import STEP
-from spotter.matching import Found, best_paths, boxed, rescored, with_break
-from spotter.patches import Page, Patches, candidates
+from spotter import alphabet as shipped
+from spotter import baum_welch, ctc, perceptron
+from spotter.features import CORE, DIMENSIONS
+from spotter.model import SpotterModel
 from spotter.samples import Sample
-from spotter.script import CORE
-from spotter.spelling import SPACE, is_spaced, spelled
+from spotter.spelling import SPACE
+from spotter.styles import STYLE
 
-FORMAT = 1
-LEAST_LETTERS, MOST_LETTERS = 200, 60
+FORMAT = 2
+LEAST_LETTERS = 200
+TAPS, _HIDDEN = np.array([-8, -5, -2, 0, 2, 5, 8]), (256, 160)
+_STEPS_PER_FRAME, _LEAST_STEPS, _MOST_STEPS = 0.06, 800, 30_000
 _FRAMES_PER_STATE, _MOST_STATES = 1.5, 8
-RERANKED_FRAMES = 4000
-_PRIOR_WEIGHT, _SKIP = 0.3, -3.0
-_SPACE_WEIGHT = 2.5
-"""So that the word by itself comes before a longer one that holds it."""
+_HALF_LEARNED = 4000
+"""The letters of annotations at which a hand is worth half of what it can be."""
+_UNREADABLE, _READABLE = 0.3, 0.8
+"""Shares of a hand's letters that the shipped network reads."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,16 @@ class Hand:
     first_layer: Array
     second_layer: Array
     last_layer: Array
+    # A hand of format 1 has none of the following.
+    say: Array = field(default_factory=lambda: np.array(0.4))
+    """Its share in a hit's odds. The shipped letters have the rest."""
+    styles: Array = field(default_factory=lambda: np.zeros((0, STYLE), np.int8))
+    contents: Array = field(default_factory=lambda: np.zeros(0, np.uint32))
+    """The style and the hash of each page that it was learned from."""
 
     def save(self, path: Path) -> None:
-        buffer = io.BytesIO()
-        np.savez(
-            buffer,
-            format=FORMAT,
-            **{field.name: getattr(self, field.name) for field in fields(self)},
-        )
+        arrays = {own.name: getattr(self, own.name) for own in fields(self)}
+        np.savez(buffer := io.BytesIO(), format=FORMAT, **arrays)
         write_whole(path, buffer.getvalue())
 
     @classmethod
@@ -62,7 +64,7 @@ class Hand:
             with np.load(path) as saved:
                 if saved["format"] > FORMAT:
                     raise TextualityError(f"The spotter {path} needs a newer Textuality.")
-                return cls(*(saved[field.name] for field in fields(cls)))
+                return cls(**{name: saved[name] for name in saved if name != "format"})
         except TextualityError:
             raise
         except Exception as error:
@@ -71,11 +73,11 @@ class Hand:
             ) from error
 
 
-def _states(letters: str, alphabet: list[str], firsts: Array) -> Array:
+def states_of(letters: str, alphabet: list[str], firsts: Array) -> Array:
     return np.concatenate([np.arange(*firsts[alphabet.index(letter) :][:2]) for letter in letters])
 
 
-def _presence(letters: str, alphabet: list[str]) -> Array:
+def presence(letters: str, alphabet: list[str]) -> Array:
     return np.array([*(letter in letters for letter in alphabet), True], float)
 
 
@@ -95,7 +97,7 @@ def _margins(samples: list[Sample], places: list[Array], alphabet: list[str]) ->
     """From single words. Lines tell only how high the script is."""
     rows, sides = [], []
     for sample, own in zip(samples, places, strict=True):
-        xs, ys = sample.grid.places[sample.frames[(own > 0) & (own < own.max())]].T
+        xs, ys = sample.grid.frames.positions[sample.frames[(own > 0) & (own < own.max())]].T
         if len(xs):
             margins = sample.box - (xs[0], ys.mean(), xs[-1], ys.mean())
             is_word = SPACE not in sample.letters
@@ -104,96 +106,69 @@ def _margins(samples: list[Sample], places: list[Array], alphabet: list[str]) ->
                 if is_word
                 else np.clip(margins * (0, 1, 0, 1) + (-CORE, 0, CORE, 0), -3.5 * CORE, 2.5 * CORE)
             )
-            rows.append(_presence(sample.letters * is_word, alphabet))
+            rows.append(presence(sample.letters * is_word, alphabet))
     design = np.array(rows)
     stiffness = np.diag([*[10.0] * len(alphabet), 1e-6])
     return np.asarray(np.linalg.solve(design.T @ design + stiffness, design.T @ np.array(sides)))
 
 
-def learn(samples: list[Sample], codebook: Codebook) -> Hand:
+def _say(samples: list[Sample]) -> float:
+    """Returns `Hand.say`: more for many annotations, and where the network reads badly."""
+    right = total = 0
+    for sample in samples[:: len(samples) // 300 + 1]:
+        text = shipped.folded(sample.letters).replace(" ", "")
+        total += len(text)
+        if (logs := sample.grid.frames.taken(sample.frames).letters).size:
+            read = "".join(shipped.CHARACTERS[c] for c in ctc.reading(logs))
+            right += sum(
+                run.size for run in difflib.SequenceMatcher(None, text, read).get_matching_blocks()
+            )
+    trust = np.interp(right / max(1, total), (_UNREADABLE, _READABLE), (0, 1))
+    letters = sum(len(sample.letters) for sample in samples)
+    learned = letters / (letters + _HALF_LEARNED)
+    return float(learned / (learned + trust))
+
+
+def _reranker(samples: list[Sample], states: Array, state_count: int) -> list[Array]:
+    """Returns the perceptron that tells `states` from the frames of all samples."""
+    grids = {id(sample.grid): sample.grid for sample in samples}
+    offsets = np.cumsum([0, *(len(grid.words) for grid in grids.values())])
+    offset_of = dict(zip(grids, offsets, strict=False))
+    frames = np.concatenate([sample.frames + offset_of[id(sample.grid)] for sample in samples])
+    descriptors = np.concatenate([grid.frames.descriptors for grid in grids.values()])
+    layers = perceptron.untrained([len(TAPS) * DIMENSIONS, *_HIDDEN, state_count])
+    steps = int(np.clip(_STEPS_PER_FRAME * len(frames), _LEAST_STEPS, _MOST_STEPS))
+    each = np.eye(state_count, dtype=np.float32)
+    perceptron.train(layers, descriptors, frames, TAPS, lambda some: each[states[some]], steps)
+    return layers
+
+
+def learn(samples: list[Sample], model: SpotterModel, pages: Array) -> Hand:
+    """`pages` are the samples' own, as `volume.PAGE`."""
     alphabet = sorted({SPACE, *(letter for sample in samples for letter in sample.letters)})
     firsts = np.append(0, _state_counts(samples, alphabet).cumsum())
     sequences = [
         baum_welch.Sequence(
-            s.grid.words[s.frames], _states(f"{SPACE}{s.letters}{SPACE}", alphabet, firsts)
+            s.grid.words[s.frames], states_of(f"{SPACE}{s.letters}{SPACE}", alphabet, firsts)
         )
         for s in samples
     ]
-    outputs, durations, places = baum_welch.train(sequences, firsts[-1], codebook.centroids)
-    grids = {id(sample.grid): sample.grid for sample in samples}
-    offsets = dict(
-        zip(grids, np.cumsum([0, *(len(grid.words) for grid in grids.values())]), strict=False)
-    )
-    frames = np.concatenate([sample.frames + offsets[id(sample.grid)] for sample in samples])
-    states = np.concatenate(
-        [sequence.states[own] for sequence, own in zip(sequences, places, strict=True)]
-    )
-    descriptors = np.concatenate([grid.descriptors for grid in grids.values()])
+    outputs, durations, places = baum_welch.train(sequences, firsts[-1], model.centroids)
+    states = np.concatenate([s.states[own] for s, own in zip(sequences, places, strict=True)])
+    first_layer, second_layer, last_layer = _reranker(samples, states, firsts[-1])
     return Hand(
-        np.array(codebook.network_name),
-        np.array(alphabet),
-        firsts,
-        outputs.astype(np.float16),
-        durations,
-        (np.bincount(states, minlength=firsts[-1]) + 1) / len(states),
-        codebook.centroids,
-        _margins(samples, places, alphabet),
-        *perceptron.train(descriptors, frames, states, firsts[-1]),
+        network=np.array(model.network_name),
+        alphabet=np.array(alphabet),
+        firsts=firsts,
+        outputs=outputs.astype(np.float16),
+        durations=durations,
+        shares=(np.bincount(states, minlength=firsts[-1]) + 1) / len(states),
+        centroids=model.centroids,
+        margins=_margins(samples, places, alphabet),
+        first_layer=first_layer,
+        second_layer=second_layer,
+        last_layer=last_layer,
+        say=np.array(_say(samples)),
+        styles=pages["style"],
+        contents=pages["content"],
     )
-
-
-class Speller:
-    """A hand, fitted to the words of one index."""
-
-    def __init__(self, hand: Hand, codebook: Codebook) -> None:
-        if hand.network != codebook.network_name:
-            raise TextualityError(
-                "The spotter was trained on an index from another release of Textuality: "
-                "run `textuality train spotter` on this one."
-            )
-        self._hand, self._alphabet = hand, hand.alphabet.tolist()
-        nearest = faiss.knn(codebook.centroids, hand.centroids, 1)[1][:, 0]
-        outputs = hand.outputs[nearest].astype(np.float32)
-        self._outputs = outputs - np.log(np.exp(2 * outputs) @ hand.shares)[:, None] / 2
-
-    def _letters(self, text: str) -> str:
-        letters = spelled(text)
-        if not 0 < len(letters) <= MOST_LETTERS:
-            raise TextualityError(f"A word to spot has from 1 to {MOST_LETTERS} letters or digits.")
-        if unknown := sorted(set(letters) - set(self._alphabet)):
-            raise TextualityError(
-                f"The spotter was never shown {', '.join(map(repr, unknown))}: annotate words with "
-                "it and run `textuality train spotter` again, or spot by example."
-            )
-        return letters
-
-    def spot(self, text: str, pages: list[Page], frequencies: Array, count: int) -> Found:
-        hand, letters = self._hand, self._letters(text)
-        edge = SPACE * is_spaced(letters)
-        states = _states(f"{edge}{letters}{edge}", self._alphabet, hand.firsts)
-        stays = baum_welch.stay_chances(hand.durations[states])
-        moves = np.stack(
-            [np.log(stays), np.zeros(len(states)), np.full(len(states), _SKIP)]
-        ).astype(np.float32)
-        table = with_break(self._outputs[:, states] * baum_welch.OUTPUT_WEIGHT)
-        length = float(hand.durations[states].clip(1, 3).sum())
-        patches = candidates(pages, table, length, frequencies)
-        reranked = max(1, int(RERANKED_FRAMES / length))
-        frames = best_paths(table, moves, patches.words, length, max(count, reranked)).frames
-        outputs_of = functools.partial(self._perceived, patches, states)
-        best = rescored(outputs_of, moves, patches, frames[:reranked], length)
-        # Those that are not re-ranked follow all that are, in their own order.
-        scores = np.append(best.scores, -1e3 - np.arange(len(frames[reranked:])))
-        frames = np.vstack([best.frames, frames[reranked:]])
-        margins = _presence(letters, self._alphabet) @ hand.margins
-        if edge:
-            frames, margins = frames[:, :-1], margins + np.array([STEP, 0, 0, 0])
-        return boxed(patches, frames, margins, 1 / (1 - scores / length))
-
-    def _perceived(self, patches: Patches, states: Array, frames: Array) -> Array:
-        hand = self._hand
-        layers = [hand.first_layer, hand.second_layer, hand.last_layer]
-        outputs = perceptron.log_probabilities(layers, patches.descriptors, frames)
-        outputs -= _PRIOR_WEIGHT * np.log(hand.shares).astype(np.float32)
-        weights = np.where(states == hand.firsts[self._alphabet.index(SPACE)], _SPACE_WEIGHT, 1)
-        return np.asarray((outputs[:, states] - outputs.max(axis=1, keepdims=True)) * weights)

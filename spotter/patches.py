@@ -1,102 +1,159 @@
 """Inverted-file voting: the stretches of all pages that are worth decoding for a query."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from detector.common.arrays import Array
 from detector.common.compiled import compiled
-from spotter.codebook import BREAK
-from spotter.grid import Grid
+from spotter import lattice
+from spotter.alphabet import CHARACTERS, GAP
+from spotter.grid import BREAK, WORDS
+from spotter.volume import Volume
 
-BUDGET = 80_000
-"""How many frames a query decodes, however many pages there are."""
-_VOTING_WORDS = 140
+POSTINGS = 12_000_000
+"""How many postings of visual words a query counts, however many pages there are."""
+_MOST_WORDS, _ROWS_PER_LETTER, _LEAST_CELL_BITS = 140, 3.8, 2
 
 
-class Page(NamedTuple):
-    image: int
-    grid: Grid
-    starts: Array
-    frames: Array
-    """The inverted file: for each word, from its place in `starts`, the frames."""
+class Ballots(NamedTuple):
+    """Each posting of a term votes for a word that begins `offsets` rows earlier."""
 
-    @classmethod
-    def of(cls, image: int, grid: Grid) -> "Page":
-        counts = np.bincount(grid.words, minlength=BREAK + 1)
-        frames = np.argsort(grid.words, kind="stable")
-        small = np.uint16 if len(grid.words) < 2**16 else np.uint32
-        return cls(
-            image, grid, np.append(0, counts.cumsum()).astype(np.uint32), frames.astype(small)
-        )
+    terms: Array
+    offsets: Array
+    weights: Array
+    length: float
+    """The word's rows, about."""
+    slack: float
+    """How many rows an offset may be wrong by."""
 
 
 class Patches(NamedTuple):
-    """Stretches of frames, one after another, each ending in a break."""
+    """Stretches of rows, one after another, each ending in a break."""
 
-    places: Array
-    words: Array
-    descriptors: Array
-    pages: Array
-    """For each frame, its page's place in the list that was searched."""
+    values: Array
+    """Each frame's visual word, or each row of the lattice."""
+    offsets: Array
+    images: Array
+    firsts: Array
+    """For each stretch: its first row here, its image, and its first row on that page."""
+
+    def located(self, rows: Array) -> tuple[Array, Array]:
+        """Returns the image of some rows, and what to add to each for its row on that page."""
+        owners = np.searchsorted(self.offsets, rows, side="right") - 1
+        return self.images[owners], self.firsts[owners] - self.offsets[owners]
+
+
+def letter_ballots(classes: Sequence[int], counts: Array) -> Ballots:
+    """Returns the trigrams of a typed word, weighted by their rarity in `counts` of postings."""
+    spelt = np.array([GAP, *classes, GAP])
+    known = np.lib.stride_tricks.sliding_window_view(spelt < len(CHARACTERS), 3).all(axis=1)
+    terms = WORDS + lattice.trigram(spelt[:-2], spelt[1:-1], spelt[2:])[known]
+    offsets = np.rint(np.flatnonzero(known) * _ROWS_PER_LETTER).astype(np.int64)
+    weights = np.log((counts[WORDS:].sum() + 2) / (counts[terms] + 1)).astype(np.float32)
+    length = len(classes) * _ROWS_PER_LETTER
+    return Ballots(terms, offsets, weights, length, 0.4 * length)
+
+
+def visual_ballots(table: Array, frames: float, counts: Array) -> Ballots:
+    """Returns each state's likeliest words, weighted by how much likelier than usual they are.
+
+    `table` is words x states, for a word of about so many `frames`.
+    """
+    total, states = counts[:WORDS].sum() + 1, np.arange(0, table.shape[1], 2)
+    frequencies, scores = counts[:WORDS] / total, np.ascontiguousarray(table[:WORDS, states].T)
+    terms = np.argsort(-scores, axis=1)[:, :_MOST_WORDS]
+    affordable = np.count_nonzero(counts[terms].sum(axis=0).cumsum() < POSTINGS)
+    terms = terms[:, : max(1, affordable)]
+    shares = frequencies[terms].sum(axis=1, keepdims=True)
+    lead = np.take_along_axis(scores, terms, 1) - scores @ frequencies[:, None]
+    # A state whose words are everywhere says little.
+    weights = np.maximum(lead, 0) * -np.log(shares + 1e-3) / np.sqrt(1 + 50 * shares)
+    offsets = np.rint(states * frames / table.shape[1] / 2).astype(np.int64).repeat(terms.shape[1])
+    return Ballots(
+        terms.ravel(), offsets, weights.ravel().astype(np.float32), frames / 2, frames / 12
+    )
 
 
 @compiled
-def _vote(
-    starts: Array, frames: Array, ballots: tuple[Array, Array, Array], size: int, width: int
-) -> Array:
-    """Each word votes for the cell in which the query would start, and for the one before."""
-    terms, offsets, weights = ballots
-    votes = np.zeros(size // width + 2, np.float32)
-    for index in range(len(terms)):
-        for posting in range(starts[terms[index]], starts[terms[index] + 1]):
-            votes[max(0, np.int64(frames[posting]) - offsets[index]) // width] += weights[index]
-    return votes[:-1] + votes[1:]
+def _peaks(
+    starts: Array, postings: Array, ballots: Ballots, bits: int, votes: Array, least: float
+) -> tuple[Array, Array]:
+    """Returns the first rows and votes of the pairs of cells that beat their neighbours."""
+    votes[:] = 0
+    for index, term in enumerate(ballots.terms):
+        offset, weight = ballots.offsets[index], ballots.weights[index]
+        for row in postings[starts[term] : starts[term + 1]]:
+            votes[min(max(0, np.int64(row) - offset) >> bits, len(votes) - 3)] += weight
+    cells, sums, before = [0], [np.float32(0)], np.float32(0)
+    for cell in range(len(votes) - 2):
+        own = votes[cell] + votes[cell + 1]
+        if own > least and own > before and own >= votes[cell + 1] + votes[cell + 2]:
+            cells.append(cell << bits)
+            sums.append(own)
+        before = own
+    return np.array(cells)[1:], np.array(sums)[1:]
 
 
-def _ballots(table: Array, pace: float, frequencies: Array) -> tuple[Array, Array, Array]:
-    """Each state's likeliest words, weighted by how much likelier they are than in any frame."""
-    states = np.arange(0, table.shape[1], 2)
-    scores = np.ascontiguousarray(table[:, states].T)
-    terms = np.argpartition(-scores, _VOTING_WORDS, axis=1)[:, :_VOTING_WORDS]
-    usual = scores @ frequencies[:, None]
-    shares = frequencies[terms].sum(axis=1, keepdims=True)
-    # A state whose words are everywhere, like bare paper, says little.
-    weights = (
-        np.maximum(np.take_along_axis(scores, terms, 1) - usual, 0)
-        * -np.log(shares + 1e-3)
-        / np.sqrt(1 + 50 * shares)
-    )
-    offsets = np.broadcast_to(np.rint(states * pace).astype(np.int64)[:, None], terms.shape)
-    order = np.argsort(terms, axis=None)
-    return terms.ravel()[order], offsets.ravel()[order], weights.ravel()[order].astype(np.float32)
+Spans = tuple[Array, Array]
+"""The first and end rows of some stretches of one volume."""
 
 
-def candidates(pages: list[Page], table: Array, length: float, frequencies: Array) -> Patches:
-    """For a query of about `length` frames."""
-    width = max(3, round(length / 6))
-    ballots = _ballots(table, length / table.shape[1], frequencies)
-    votes = [
-        _vote(page.starts, page.frames, ballots, len(page.grid.words), width) for page in pages
-    ]
-    firsts, every = np.cumsum([0, *map(len, votes)]), np.concatenate(votes)
-    before, after = round(0.3 * length) + 2, round(1.3 * length) + 2 * width
-    peaks = np.flatnonzero((every >= np.append(every[1:], 0)) & (every > np.append(0, every[:-1])))
-    if len(peaks) > (count := BUDGET // (before + after)):
-        peaks = np.sort(peaks[np.argpartition(-every[peaks], count)[:count]])
-    owners = np.searchsorted(firsts, peaks, side="right") - 1
-    starts = (peaks - firsts[owners]) * width
-    # Patches that overlap are decoded as one.
-    opens = np.flatnonzero(
-        (np.diff(owners, prepend=-1) > 0) | (np.diff(starts, prepend=0) > before + after)
-    )
-    spans = [
-        (pages[owners[first]].grid, slice(max(0, starts[first] - before), starts[last] + after))
-        for first, last in zip(opens.tolist(), [*(opens[1:] - 1).tolist(), -1], strict=False)
-    ]
-    pieces = [grid.frames(span) for grid, span in spans]
-    none = pages[0].grid.frames(slice(0))
-    places, words, descriptors = map(np.concatenate, zip(none, *pieces, strict=True))
-    sizes = np.array([len(piece[0]) for piece in pieces], int)
-    words[sizes.cumsum() - 1] = BREAK
-    return Patches(places, words, descriptors, np.repeat(owners[opens], sizes))
+def _voted(
+    volumes: Sequence[Volume], wanted: Sequence[Array], ballots: Ballots, budget: int
+) -> list[Spans]:
+    bits = max(_LEAST_CELL_BITS, round(np.log2(ballots.slack + 1)))
+    before, after = round(0.4 * ballots.length) + 3, round(1.4 * ballots.length) + (2 << bits) + 3
+    count, least, best, found = budget // (before + after) + 1, 0.0, np.zeros(0, np.float32), []
+    cells = np.empty((max(volume.size for volume in volumes) >> bits) + 3, np.float32)
+    for volume, pages in zip(volumes, wanted, strict=True):
+        own = cells[: (volume.size >> bits) + 3]
+        rows, votes = _peaks(volume.starts, volume.postings, ballots, bits, own, least)
+        owners = np.searchsorted(volume.firsts[1:-1], rows + (2 << bits), side="right")
+        kept = pages[owners]
+        found.append((rows[kept], votes[kept], owners[kept]))
+        if len(best := np.append(best, votes[kept])) >= count:
+            best = np.partition(best, -count)[-count:]
+            least = float(best[0])
+    spans, ties = [], np.count_nonzero(best == least)
+    for volume, (rows, votes, owners) in zip(volumes, found, strict=True):
+        kept = votes > least
+        kept[tied := np.flatnonzero(votes == least)[:ties]] = True
+        ties -= len(tied)
+        firsts = np.maximum(rows - before, volume.firsts[owners])[kept]
+        ends = np.minimum(rows + after, volume.firsts[owners + 1])[kept]
+        # Stretches of a page that overlap are decoded as one.
+        opens = firsts >= np.append(0, ends[:-1])
+        spans.append((firsts[opens], ends[np.roll(opens, -1)]))
+    return spans
+
+
+def candidates(
+    volumes: Sequence[Volume],
+    wanted: Sequence[Array],
+    ballots: Callable[[], Ballots],
+    budget: int,
+    *,
+    letters: bool,
+) -> Patches:
+    """Returns about `budget` rows of the `wanted` pages of each volume: all, if they are fewer."""
+    spans = [(v.firsts[:-1][w], v.firsts[1:][w]) for v, w in zip(volumes, wanted, strict=True)]
+    is_large = sum(int((ends - firsts).sum()) for firsts, ends in spans) > budget
+    if is_large:
+        spans = _voted(volumes, wanted, ballots(), budget)
+    pieces = []
+    for volume, (firsts, ends) in zip(volumes, spans, strict=True):
+        firsts, sizes = firsts[ends > firsts], (ends - firsts)[ends > firsts]
+        rows = np.arange(sizes.sum()) + np.repeat(firsts - sizes.cumsum() + sizes, sizes)
+        owners = np.searchsorted(volume.firsts, firsts, side="right") - 1
+        values = (volume.lattice if letters else volume.words).take(rows, axis=0)
+        pieces.append(
+            (values, sizes, volume.pages["image"][owners], firsts - volume.firsts[owners])
+        )
+        if is_large:
+            volume.release()
+    values, sizes, images, firsts = map(np.concatenate, zip(*pieces, strict=True))
+    values[sizes.cumsum() - 1] = lattice.without_letters(1) if letters else BREAK
+    values = values if letters else np.minimum(values, BREAK).ravel()
+    return Patches(values, sizes.cumsum() - sizes, images, firsts)

@@ -1,76 +1,91 @@
-"""The re-ranker: a small perceptron that tells a frame's state from its surroundings."""
+"""A small perceptron that tells a frame's class from the stored features round it."""
 
 import itertools
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.random import Generator
 
 from detector.common.arrays import Array
-from spotter.grid import UNIT
+from detector.common.compiled import compiled
+from spotter.features import UNIT, log_softmax
 
-TAPS = np.array([-8, -5, -2, 0, 2, 5, 8])
-_HIDDEN = (256, 160)
-_BATCH, _STEPS_PER_FRAME, _LEAST_STEPS, _MOST_STEPS = 256, 0.08, 1500, 30_000
-_DROPOUT = (0.1, 0.2, 0.1)
+BATCH = 256
+_DROPOUT, _HIDDEN_DROPOUT = 0.1, 0.15
+_TINY = np.float32(1e-10)
 _GAIN = 5 / UNIT
 """Gives the inputs a spread near 1."""
 
 
-def _inputs(descriptors: Array, frames: Array, taps: Array) -> Array:
-    around = descriptors[np.clip(frames[:, None] + taps, 0, len(descriptors) - 1)]
-    return np.asarray(around.reshape(-1, len(TAPS) * descriptors.shape[1]) * _GAIN)
+def _inputs(features: Array, frames: Array, taps: Array) -> Array:
+    around = features.take(frames[:, None] + taps, axis=0, mode="clip")
+    return np.asarray(around.reshape(-1, taps.shape[-1] * features.shape[1]) * _GAIN)
 
 
-def log_probabilities(layers: list[Array], descriptors: Array, frames: Array) -> Array:
-    """Each layer has its biases as the last row."""
-    values = _inputs(descriptors, frames, TAPS)
+def log_probabilities(
+    layers: Sequence[Array], features: Array, frames: Array, taps: Array
+) -> Array:
+    """Returns frames x classes. `taps` are the offsets of the rows of `features` that it sees."""
+    values = _inputs(features, frames, taps)
     for layer in layers[:-1]:
         values = np.maximum(values @ layer[:-1] + layer[-1], 0)
-    return _log_softmax(values @ layers[-1][:-1] + layers[-1][-1])
+    return log_softmax(values @ layers[-1][:-1] + layers[-1][-1])
 
 
-def _log_softmax(values: Array) -> Array:
-    values = values - values.max(axis=1, keepdims=True)
-    return np.asarray(values - np.log(np.exp(values).sum(axis=1, keepdims=True)))
-
-
-def _gradients(
-    layers: list[Array], inputs: Array, targets: Array, rng: np.random.Generator
-) -> list[Array]:
+def _gradients(layers: list[Array], inputs: Array, targets: Array, rng: Generator) -> list[Array]:
     seen: list[Array] = []
-    for layer, dropout in zip(layers, _DROPOUT, strict=True):
-        kept = rng.integers(0, 256, inputs.shape, np.uint8) >= 256 * dropout
-        seen.append((np.maximum(inputs, 0) if seen else inputs) * kept / np.float32(1 - dropout))
-        inputs = seen[-1] @ layer[:-1] + layer[-1]
-    errors = np.exp(_log_softmax(inputs))
-    errors[np.arange(len(targets)), targets] -= 1
+    for layer in layers:
+        dropout = _HIDDEN_DROPOUT if seen else _DROPOUT
+        kept = np.frombuffer(rng.bytes(inputs.size), np.uint8) >= round(256 * dropout)
+        inputs *= kept.reshape(inputs.shape) & (inputs > 0 if seen else True)
+        inputs *= np.float32(1 / (1 - dropout))
+        seen.append(inputs)
+        inputs = inputs @ layer[:-1] + layer[-1]
+    errors = np.exp(log_softmax(inputs)) - targets
     gradients = []
     for depth in reversed(range(len(layers))):
         gradients.append(np.vstack([seen[depth].T @ errors, errors.sum(axis=0)]))
         if depth:
-            errors = (
-                errors @ layers[depth][:-1].T * (seen[depth] > 0) / np.float32(1 - _DROPOUT[depth])
-            )
+            errors = errors @ layers[depth][:-1].T * (seen[depth] > 0)
+            errors *= np.float32(1 / (1 - _HIDDEN_DROPOUT))
     return gradients[::-1]
 
 
-def train(descriptors: Array, frames: Array, states: Array, state_count: int) -> list[Array]:
-    """On `frames` of `descriptors`, each of which is in the given state. By Adam, seeded."""
+def untrained(sizes: Sequence[int]) -> list[Array]:
+    """Returns seeded layers. Each has its biases as the last row."""
     rng = np.random.default_rng(0)
-    sizes = itertools.pairwise([len(TAPS) * descriptors.shape[1], *_HIDDEN, state_count])
-    layers = [rng.normal(0, a**-0.5, (a + 1, b)).astype(np.float32) for a, b in sizes]
+    pairs = itertools.pairwise(sizes)
+    return [rng.normal(0, a**-0.5, (a + 1, b)).astype(np.float32) for a, b in pairs]
+
+
+def train(
+    layers: list[Array],
+    features: Array,
+    frames: Array,
+    taps: Array,
+    targets_of: Callable[[Array], Array],
+    steps: int,
+    rate: float = 0.002,
+) -> None:
+    """Fits `layers` by Adam, seeded. `targets_of` gives the classes' shares at some of `frames`."""
+    rng = np.random.default_rng(0)
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    steps = int(np.clip(_STEPS_PER_FRAME * len(frames), _LEAST_STEPS, _MOST_STEPS))
     for step in range(steps):
-        chosen = rng.integers(0, len(frames), _BATCH)
+        chosen = rng.integers(0, len(frames), BATCH)
         # The same hand, a little wider or narrower.
-        taps = np.rint(
-            TAPS * rng.uniform(0.75, 1.3, (_BATCH, 1)) + rng.uniform(-0.6, 0.6, (_BATCH, len(TAPS)))
+        widths, slips = (
+            rng.uniform(0.75, 1.3, (BATCH, 1)),
+            rng.uniform(-0.6, 0.6, (BATCH, len(taps))),
         )
-        inputs = _inputs(descriptors, frames[chosen], taps.astype(int))
-        gradients = _gradients(layers, inputs, states[chosen], rng)
-        rate = 0.002 * min(step / 200, 1 - step / steps)
+        inputs = _inputs(features, frames[chosen], np.rint(taps * widths + slips).astype(int))
+        gradients = _gradients(layers, inputs, targets_of(chosen), rng)
+        now = rate * min((step + 1) / min(200, steps / 8), 1 - step / steps)
         for layer, mean, square, gradient in zip(layers, means, squares, gradients, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient + 1e-12 - square)
-            layer -= rate * (mean / (np.sqrt(square) + 1e-6) + 0.05 * layer)
-    return layers
+            _step(layer, mean, square, gradient, now)
+
+
+@compiled
+def _step(layer: Array, mean: Array, square: Array, gradient: Array, rate: float) -> None:
+    mean += np.float32(0.1) * (gradient - mean)
+    square += np.float32(0.01) * (gradient * gradient + _TINY - square)
+    layer -= np.float32(rate) * (mean / np.sqrt(square) + np.float32(0.05) * layer)

@@ -14,9 +14,8 @@ from detector.common.errors import NotFoundError, TextualityError
 from indexer.catalog.queries import RECORDS
 from indexer.catalog.schema import images
 from spotter.annotations import Annotation
-from spotter.codebook import BREAK
-from spotter.features import SPACE, STEP
-from spotter.grid import UNIT, Grid
+from spotter.features import SPACE, STEP, UNIT
+from spotter.grid import BREAK, Grid
 from spotter.spelling import spelled
 
 
@@ -62,36 +61,31 @@ class PageFinder:
         return options[shared.index(max(shared))][1]
 
 
-def sample(annotation: Annotation, grid: Grid, size: tuple[int, int]) -> Sample | None:
-    """None if no writing runs through the outline."""
-    outline = (
-        annotation.outline
-        * grid.zoom
-        * (np.divide(size, annotation.size) if annotation.size and all(annotation.size) else 1)
-    )
-    if len(outline) < 3 or not (letters := spelled(annotation.text)):
-        return None
-    outline = outline.clip(0, size * grid.zoom)
-    low = outline.min(axis=0).astype(int)
-    high = outline.max(axis=0).astype(int) + 1
-    near = np.flatnonzero(
-        ((grid.places >= low) & (grid.places < high)).all(axis=1) & (grid.words != BREAK)
-    )
-    mask = cv2.fillPoly(
-        np.zeros((high - low + 2)[::-1], np.uint8), [(outline - low + 1).astype(np.int32)], (1,)
-    )
-    depth = cv2.distanceTransform(mask, cv2.DIST_L1, 3)[
-        tuple((grid.places[near] - low + 1).T[::-1])
-    ]
+def frames_within(outline: Array, grid: Grid) -> Array:
+    """Returns the frames that run through an outline at the common size, from left to right."""
+    low, high = outline.min(axis=0).astype(int), outline.max(axis=0).astype(int) + 1
+    positions, descriptors, *_ = grid.frames
+    near = np.flatnonzero(((positions >= low) & (positions < high)).all(1) & (grid.words != BREAK))
+    mask = np.zeros((high - low + 2)[::-1], np.uint8)
+    cv2.fillPoly(mask, [(outline - low + 1).astype(np.int32)], (1,))
+    depth = cv2.distanceTransform(mask, cv2.DIST_L1, 3)[tuple((positions[near] - low + 1).T[::-1])]
     near, depth = near[depth > 0], depth[depth > 0]
     ridges = np.cumsum(grid.words == BREAK)[near]
-    strengths = np.bincount(ridges, depth * (UNIT - grid.descriptors[near, SPACE]))
+    strengths = np.bincount(ridges, depth * (UNIT - descriptors[near, SPACE]))
     # A line may be several ridges, end to end. The strongest have their columns first.
-    columns = np.full((high[0] - low[0]) // STEP + 1, -1)
+    chosen = near[:0]
     for ridge in np.argsort(strengths)[np.sort(strengths) > 0.05 * strengths.max(initial=0)]:
-        own = near[ridges == ridge]
-        columns[(grid.places[own, 0] - low[0]) // STEP] = own
-    frames = columns[columns >= 0]
-    return (
-        Sample(letters, grid, frames, np.append(low, high)) if len(frames) > len(letters) else None
-    )
+        own, xs = near[ridges == ridge], positions[chosen, 0]
+        beside = (xs <= positions[own[0], 0] - STEP) | (xs >= positions[own[-1], 0] + STEP)
+        chosen = np.append(chosen[beside], own)
+    return np.asarray(chosen[np.argsort(positions[chosen, 0], kind="stable")])
+
+
+def sample(annotation: Annotation, grid: Grid, size: tuple[int, int]) -> Sample | None:
+    """Returns None if no writing runs through the annotation's outline on a page of this size."""
+    rescaled = np.divide(size, annotation.size) if annotation.size and all(annotation.size) else 1
+    outline = (annotation.outline * grid.zoom * rescaled).clip(0, size * grid.zoom)
+    if len(outline) < 3 or not (letters := spelled(annotation.text)):
+        return None
+    frames, box = frames_within(outline, grid), np.append(outline.min(axis=0), outline.max(axis=0))
+    return Sample(letters, grid, frames, box) if len(frames) > len(letters) else None

@@ -1,105 +1,64 @@
-"""The stage of the batch job that stores each page's grid."""
+"""The stage of the batch job that stores each page's grid, and then adapts the index to them."""
 
 import functools
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import sqlalchemy as sql
 
-from detector.common.arrays import Array
-from detector.common.errors import TextualityError
 from detector.word_table import digest
-from indexer.catalog.queries import RECORDS, numbers, part_of
-from indexer.catalog.schema import State, images
+from indexer.job.progress import Progress
 from indexer.job.stages import Stage
-from indexer.job.work import Failure, process_all
 from indexer.job.workers import Workers
 from indexer.job.writer import Writer
-from indexer.sources.parts import Part
-from indexer.store import Store
+from spotter.files import MODEL_FILES, SHIPPED, STAGE
 
 if TYPE_CHECKING:
     from detector.decoding.picture import Picture
 
-NAME = "spot"
-_SAMPLED_PAGES, _DESCRIPTORS = 12, 120_000
+_SHIPPED_FILES = [SHIPPED / name for name in MODEL_FILES]
+_FILED_EVERY = 512
+"""Pages. A query during the job must make up for those that are not in a volume yet."""
+
+
+@functools.cache
+def _shipped_name() -> str:
+    return f"{STAGE}-{digest(_SHIPPED_FILES)}"
 
 
 class Spotting(Stage):
-    name, done = NAME, "ready to spot"
+    name, done = STAGE, "ready to spot"
 
     def prepare(self, writer: Writer, workers: Workers, before: str | None) -> str:
-        """The words come from a sample of the pages. While that was small, it is taken again."""
-        ids = np.sort(
-            numbers(writer.connection, sql.select(images.c.id).where(images.c.state == State.DONE))
-        )
-        if (
-            before
-            and (sampled := int(before.split("-")[1])) >= min(_SAMPLED_PAGES // 3, len(ids))
-            and sampled
-        ):
+        """Every model was shipped: what a user trains is a hand, which lies beside it."""
+        if before and not self.options.get("rebuild"):
             return before
-        chosen = ids[
-            np.unique(np.linspace(0, len(ids) - 1, min(len(ids), _SAMPLED_PAGES)).astype(int))
-        ]
-        rows = writer.connection.execute(
-            RECORDS.where(images.c.id.in_(chosen.tolist())).order_by(images.c.id)
-        ).all()
-        return _learn(list(map(part_of, rows)), writer.store, workers, before)
+        return writer.store.keep(_SHIPPED_FILES, _shipped_name())
+
+    def is_outdated(self, model: Path) -> bool:
+        return model.name != _shipped_name()
 
     def task(self, writer: Writer, workers: Workers, model: str) -> Callable[["Picture"], bytes]:
+        self._store, self._model, self._kept = writer.store, model, 0
         return functools.partial(_grid, workers.share(writer.store.models / model))
 
+    def keep(self, connection: sql.Connection, image: int, data: bytes) -> None:
+        from spotter.upkeep import keep_up
 
-def _learn(pages: list[Part], store: Store, workers: Workers, before: str | None) -> str:
-    """The name of a codebook from these pages, or of the one before if they show nothing."""
-    from spotter.codebook import learn_codebook
-    from spotter.features import SHIPPED_NETWORK
-    from spotter.grid import typical_scales
+        self._kept += 1
+        if self._kept % _FILED_EVERY == 0:
+            keep_up(connection, self._store, [self._model])
 
-    # An index keeps its network, since a trained hand depends on it.
-    model = store.models / before if before else SHIPPED_NETWORK.parent
-    task = functools.partial(_sample, workers.share(model), _DESCRIPTORS // max(1, len(pages)))
-    outcomes = process_all(workers, task, pages)
-    samples = [page.result for outcome in outcomes for page in outcome.pages]
-    found = [sample for sample in samples if sample and not isinstance(sample, Failure)]
-    if not found and before:
-        return before
-    if not found:
-        causes = (sample.error for sample in samples if isinstance(sample, Failure))
-        cause = next(causes, "they show no writing")
-        raise TextualityError(f"--spot cannot use the pages that it sampled: {cause}.")
-    with tempfile.TemporaryDirectory() as folder:
-        scales, stretches, descriptors = zip(*found, strict=True)
-        sizes = typical_scales(scales), float(np.median(stretches))
-        files = learn_codebook(np.vstack(descriptors), *sizes, Path(folder))
-        files.append(model / SHIPPED_NETWORK.name)
-        return store.keep(files, f"{NAME}-{len(pages)}-{digest(files)}")
+    def finish(self, writer: Writer, workers: Workers, progress: Progress) -> None:
+        from spotter.upkeep import keep_up
 
-
-def _sample(
-    model: os.PathLike[str], count: int, picture: "Picture"
-) -> tuple[float, float, Array] | None:
-    """A page's scale and stretch, and some of its descriptors. None if it shows no writing."""
-    from detector.common.runtime import Network
-    from spotter import features, grid, script
-
-    if not (scale := grid.script_scale(picture)):
-        return None
-    stretch = script.stretch_for(grid.ink_at(picture, scale))
-    network = Network(Path(model, features.SHIPPED_NETWORK.name))
-    if not (ridges := grid.page_frames(network, grid.ink_at(picture, scale, stretch))):
-        return None
-    descriptors = np.random.default_rng(0).permutation(features.joined(ridges).descriptors)
-    return scale, stretch, descriptors[:count]
+        keep_up(writer.connection, writer.store)
 
 
 def _grid(model: os.PathLike[str], picture: "Picture") -> bytes:
-    from spotter.codebook import load_codebook
-    from spotter.grid import page_grid
+    from spotter.extraction import page_grid
+    from spotter.model import load_model
 
-    return page_grid(picture, load_codebook(Path(model))).to_bytes()
+    return page_grid(picture, load_model(Path(model))).to_bytes()

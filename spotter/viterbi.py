@@ -80,3 +80,32 @@ def align(table: Array, moves: Array, words: Array, ends: Array) -> Array:
         outputs[:-1, -1] = IMPOSSIBLE
         frames[path] = first + trace(outputs, moves)[1]
     return frames
+
+
+@compiled
+def crests(scores: Array, reach: int, least: float) -> Array:
+    """Returns the frames whose score is above `least` and the best within `reach` frames."""
+    found, frame = [0], 0
+    while frame < len(scores):
+        better = frame + 1
+        while better < min(len(scores), frame + reach + 1) and scores[better] <= scores[frame]:
+            better += 1
+        if better == min(len(scores), frame + reach + 1):
+            before = scores[max(0, frame - reach) : frame + 1]
+            if scores[frame] > least and scores[frame] >= before.max():
+                found.append(frame)
+        frame = better
+    return np.array(found)[1:]
+
+
+@compiled
+def best_within(outputs: Array, moves: Array, limits: Array) -> tuple[Array, Array]:
+    """Returns `trace` of each stretch between `limits`, for frames x states of `outputs`."""
+    states = outputs.shape[1]
+    scores, frames = np.empty(len(limits) - 1), np.empty((len(limits) - 1, states), np.int64)
+    for index in range(len(scores)):
+        padded = np.zeros((limits[index + 1] - limits[index], states + 2), np.float32)
+        padded[:, 2:] = outputs[limits[index] : limits[index + 1]]
+        scores[index], path = trace(padded, moves)
+        frames[index] = limits[index] + path
+    return scores, frames

@@ -26,7 +26,6 @@ _READ_LINE = _LINE | {
     **{"text": str, "unread": bool, "script": str, "confidence": float},
     **{"outline": _POLYGON, "words": [_SPAN]},
 }
-SPOT: Columns = {"id": int, "uri": str, "page": int, "box": [int], "score": float}
 
 
 def hit(query: Query) -> Columns:

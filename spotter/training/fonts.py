@@ -1,4 +1,4 @@
-"""Fonts as sets of glyphs, sized and placed as a page's script is before the network sees it."""
+"""Fonts as sets of glyphs, sized and placed as a page's writing is before the network sees it."""
 
 import string
 from pathlib import Path
@@ -10,11 +10,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from detector.common.arrays import Array
 from detector.training.synthetic import typeset
-from spotter import features, script
+from spotter import features, ribbon, ridges
 
 ZOOM = 2
 """Lines are drawn this much larger than they are seen."""
-HEIGHT = ZOOM * features.HEIGHT
+HEIGHT = ZOOM * ribbon.HEIGHT
 _INSTALLED_FAMILIES = 20
 
 
@@ -80,10 +80,13 @@ def font_of(face: typeset.Face, alphabet: Alphabet) -> Font | None:
             glyph.draw(page[HEIGHT:-HEIGHT], x)
             x += glyph.advance + (rng.random() < 0.2) * em / 4
         ink = cv2.resize(page, None, fx=1 / ZOOM, fy=1 / ZOOM, interpolation=cv2.INTER_AREA)
-        if (core := script.core_height(ink := ink / np.float32(255))) is None:
+        if (core := ridges.core_height(ink := ink / np.float32(255))) is None:
             return None
-        ridge = ZOOM * (int(script.density(ink, 4).sum(axis=1).argmax()) + 0.5) - HEIGHT
-        em, baseline = em * script.CORE / core, HEIGHT / 2 + (baseline - ridge) * script.CORE / core
+        ridge = ZOOM * (int(ridges.density(ink, 4).sum(axis=1).argmax()) + 0.5) - HEIGHT
+        em, baseline = (
+            em * features.CORE / core,
+            HEIGHT / 2 + (baseline - ridge) * features.CORE / core,
+        )
     return _glyphs(face, f"{alphabet.letters}{alphabet.initials}.,", em, baseline)
 
 

@@ -11,7 +11,7 @@ from detector.common.arrays import Array
 from detector.training.loop import layers
 from detector.training.loop.fit import Losses, Recipe
 from detector.training.loop.places import Place
-from spotter import features
+from spotter import features, ribbon
 from spotter.training import writing
 from spotter.training.fonts import ALPHABETS, Font
 
@@ -21,12 +21,13 @@ _SPACE_KEYS = 8
 """Among a frame's possible matches, the space counts as this many frames."""
 
 
-def _convolution(
-    inputs: int, outputs: int, rows: int, stride: int = 1, dilation: int = 1
+def convolution(
+    inputs: int, outputs: int, rows: int, stride: int | tuple[int, int] = 1, dilation: int = 1
 ) -> nn.Sequential:
     padding = int(rows == 3), dilation
+    strides = (stride, 1) if isinstance(stride, int) else stride
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, (rows, 3), (stride, 1), padding, (1, dilation), bias=False),
+        nn.Conv2d(inputs, outputs, (rows, 3), strides, padding, (1, dilation), bias=False),
         nn.BatchNorm2d(outputs),
     )
 
@@ -36,10 +37,10 @@ class FrameNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.down4 = _convolution(features.PACKED_ROWS * features.STEP, 48, 3)
-        self.down8, self.down16 = _convolution(48, 64, 3, 2), _convolution(64, 96, 3, 2)
-        self.down64 = _convolution(96, 224, 4)
-        self.mix = nn.ModuleList(_convolution(224, 224, 1, dilation=d) for d in (1, 2, 2, 1))
+        self.down4 = convolution(ribbon.PACKED_ROWS * features.STEP, 48, 3)
+        self.down8, self.down16 = convolution(48, 64, 3, 2), convolution(64, 96, 3, 2)
+        self.down64 = convolution(96, 224, 4)
+        self.mix = nn.ModuleList(convolution(224, 224, 1, dilation=d) for d in (1, 2, 2, 1))
         self.head = nn.Conv2d(224, features.DIMENSIONS, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -86,7 +87,7 @@ class FrameRecipe(Recipe):
             for name in self.rng.choices(list(self.fonts), shares, k=_WRITERS)
         ]
         ink, positions = map(np.concatenate, zip(*writers, strict=True))
-        return features.packed(ink), positions
+        return ribbon.packed(ink), positions
 
     def losses(self) -> Losses:
         return _matching_losses

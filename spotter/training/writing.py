@@ -53,7 +53,7 @@ class Style(NamedTuple):
         )
 
 
-def _field(rng: Generator, shape: tuple[int, ...], cell: int, spread: float) -> Array:
+def smooth_noise(rng: Generator, shape: tuple[int, ...], cell: int, spread: float) -> Array:
     """Smooth noise."""
     knots = round(shape[0] / cell) + 1, round(shape[1] / cell) + 1, *shape[2:]
     noise = rng.normal(0, spread, knots).astype(np.float32)
@@ -95,10 +95,11 @@ def _written(
     size = style.size * rng.lognormal(0, 0.06)
     stretch = style.width * size * rng.lognormal(0, 0.08)
     ink, positions = _set(words, fonts, style, int(_WIDTH / stretch) + 2, rng)
-    fine, broad = (_field(rng, (*_SEEN, 2), *way) for way in ((9, 0.7), (22, 1.3)))
+    fine, broad = (smooth_noise(rng, (*_SEEN, 2), *way) for way in ((9, 0.7), (22, 1.3)))
     tremor = cv2.resize((fine + broad) * style.tremor, (_WIDTH, HEIGHT))
     haste, drift, swell, lean = (
-        _field(rng, (1, _WIDTH), *way) for way in ((45, 2.5), (120, 2.2), (60, 0.08), (70, 0.07))
+        smooth_noise(rng, (1, _WIDTH), *way)
+        for way in ((45, 2.5), (120, 2.2), (60, 0.08), (70, 0.07))
     )
     xs, ys = np.arange(_WIDTH, dtype=np.float32), np.arange(HEIGHT, dtype=np.float32)[:, None]
     ys -= HEIGHT / 2
@@ -115,7 +116,7 @@ def _inked(ink: Array, style: Style, rng: Generator) -> Array:
     ink = cv2.dilate(ink, np.ones((rng.integers(1, pen + 1), pen), np.uint8))
     ink = cv2.resize(ink, _SEEN[::-1], interpolation=cv2.INTER_AREA) / np.float32(255)
     ink = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.3, 0.9)) ** rng.uniform(0.7, 1.8)
-    ink *= np.exp(_field(rng, _SEEN, 20, 0.25))
+    ink *= np.exp(smooth_noise(rng, _SEEN, 20, 0.25))
     return np.asarray(ink / (np.median(ink[ink >= 0.3 * ink.max()]) + 1e-6))
 
 

@@ -1,21 +1,18 @@
+"""Spotting in an alphabet that the shipped letters lack: by example, and after annotation."""
+
 import dataclasses
-import itertools
 import shutil
 from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
-from benchmarks.spotting import Word, matches, measures, words
+from benchmarks.word_truth import Word, matches, measures, words
 from detector.results import Detection, TextLine
 from indexer.output.layout import alto, page_xml
-from spotter import patches, viterbi
-from spotter.codebook import load_codebook
+from spotter import example, stored
 from spotter.hand import Hand
-from spotter.spelling import spelled
 from tests.helpers import SAMPLES, cli, rows, write
 from textuality import ImageError, Index, NotFoundError, NotReadyError, TextualityError
 
@@ -49,7 +46,7 @@ def test_a_crop_is_found_on_pages_of_every_resolution(manuscript, manuscript_ind
 def test_voting_keeps_the_matches_when_few_frames_are_decoded(
     manuscript, manuscript_index, monkeypatch
 ):
-    monkeypatch.setattr(patches, "BUDGET", 4000)
+    monkeypatch.setattr(example, "ROWS", 2000)
     truth = words(manuscript)
     ids = {hit["uri"].rpartition("/")[2]: hit["id"] for hit in manuscript_index.search()}
     scores = [
@@ -67,7 +64,8 @@ def test_a_cramped_hand_is_widened_and_its_boxes_are_not(manuscript, tmp_path, q
         page.resize((round(page.width * factor), page.height)).save(folder / "page0.jpg")
         with Index(folder / "index", create=True) as index:
             index.add(folder / "page0.jpg", spot=True)
-            stretches.append(load_codebook(next(index.store.models.glob("spot-*"))).stretch)
+            with index.store.reading() as (connection, _):
+                stretches += [grid.stretch for _, grid in stored.grids(connection, [1])]
             word = repeated(words(manuscript))[0]
             box = np.rint(np.multiply(word.box, (factor, 1) * 2)).astype(int).tolist()
             assert index.spot_box(1, box)[0]["box"] == pytest.approx(box, abs=14)
@@ -93,8 +91,9 @@ def test_pages_that_cannot_be_opened_are_not_called_blank(tmp_path, manuscript, 
     with Index(tmp_path / "index", create=True) as index:
         index.add(folder)
         shutil.rmtree(folder)
-        with pytest.raises(TextualityError, match="sampled: no such file"):
-            index.add(spot=True)
+        index.add(spot=True)
+        spots = index.spot_text("word")
+        assert (spots, spots.pending) == ([], 1)
 
 
 def test_a_spotter_from_another_network_is_refused(manuscript_index, tmp_path):
@@ -124,6 +123,14 @@ def unseen_precision(index, manuscript, change=str):
 
 def test_words_that_training_never_showed_in_any_case(manuscript, manuscript_index):
     assert unseen_precision(manuscript_index, manuscript, str.upper) > 0.8
+
+
+def test_a_letter_that_training_never_showed_falls_back(manuscript, manuscript_index):
+    truth = words(manuscript)
+    word = next(word for word in repeated(truth) if "е" in word.text[1:] and len(word.text) > 4)
+    for letter in "ёц":
+        spots = manuscript_index.spot_text(letter.join(word.text.rsplit("е", 1)))
+        assert precision(spots, truth, word.text) > 0.8
 
 
 def test_a_spotter_serves_another_index_of_the_hand(
@@ -175,8 +182,11 @@ def test_pages_can_come_later(index, manuscript):
 
 def test_bad_input_names_its_cause_and_keeps_the_model(manuscript_index, tmp_path):
     before = manuscript_index.spot_text("не")
-    with pytest.raises(TextualityError, match="never shown 'w'"):
-        manuscript_index.spot_text("нw")
+    with pytest.raises(TextualityError, match="does not know the letters"):
+        manuscript_index.spot_text("λόγος")
+    for text in ("?!", "н" * 61, []):
+        with pytest.raises(TextualityError, match="from 1 to"):
+            manuscript_index.spot_text(text)
     noise = np.random.default_rng(0).normal(215, 3, (60, 200)).astype(np.uint8)
     for blank in (noise, Image.new("L", (1, 1))):
         with pytest.raises(ImageError, match="blank"):
@@ -206,33 +216,3 @@ def test_the_command_line(manuscript, manuscript_index, tmp_path):
     assert (
         cli("spot", "--image", SAMPLES / "README.md", *place, check=False).stderr.count("\n") == 1
     )
-
-
-@given(st.integers(0, 10**6))
-def test_viterbi_equals_trying_every_path(seed):
-    rng = np.random.default_rng(seed)
-    table, moves = -rng.random((5, 4), np.float32), -rng.random((3, 4), np.float32)
-    frames = rng.integers(0, 5, 6).astype(np.uint16)
-    outputs, best = table[frames], np.full(6, -np.inf)
-    for length in range(2, 7):
-        for jumps in (
-            j for j in itertools.product(range(3), repeat=length) if j[0] and sum(j) == 4
-        ):
-            for start in range(7 - length):
-                steps = zip(range(start, 6), jumps, np.cumsum(jumps) - 1, strict=False)
-                score = sum(
-                    moves[jump, s] + outputs[t, s] + (jump == 2) * outputs[t, s - 1]
-                    for t, jump, s in steps
-                )
-                best[start + length - 1] = max(best[start + length - 1], score)
-    assert viterbi.decode(table, moves, frames)[1:] == pytest.approx(best[1:], abs=1e-4)
-    score, path = viterbi.trace(np.pad(outputs, ((0, 0), (2, 0))), moves)
-    assert (score, path[-1]) == (pytest.approx(best.max(), abs=1e-4), best.argmax())
-
-
-@pytest.mark.parametrize(
-    ("text", "letters"),
-    [("Don't, Sir!", "dont sir"), ("E\u0301TE\u0301", "été"), ("אב 12", "12 בא")],
-)
-def test_spelling(text, letters):
-    assert spelled(text) == letters

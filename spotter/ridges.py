@@ -1,23 +1,22 @@
-"""The script on a page: its ink, its size, and the ridges along which its small letters run."""
+"""The writing on a page: its ink, its size, and the ridges along which its small letters run."""
 
 import cv2
 import numpy as np
 
 from detector.common.arrays import Array
+from spotter.features import CORE
 
-CORE = 8.0
-"""The size that all script is scaled to, in pixels: a little under a small letter's height."""
 _LEAST_CONTRAST = 0.06
 _ALONG, _ACROSS = 3.2, 0.6
-"""How far the density is smoothed, in script sizes."""
+"""How far the density is smoothed, in core heights."""
 _WEAKEST_RIDGE = 0.12
 _STEP = 4
 _PITCH, _MOST_STRETCH = 1.5 * CORE, 2.0
-"""Cramped script is widened until its strokes are this far apart, so that frames can tell them."""
+"""Cramped writing is widened until its strokes are this far apart, so that frames can tell them."""
 
 
 def ink_of(grey: Array, reach: int) -> Array:
-    """Darkness against the paper nearby, a typical stroke at 1. Strokes are within `reach`."""
+    """Returns darkness against the nearby paper, a typical stroke at 1. `reach` is in pixels."""
     kernel = np.ones((reach | 1,) * 2, np.uint8)
     paper = cv2.blur(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, kernel), kernel.shape).astype(
         np.float32
@@ -33,12 +32,12 @@ def ink_of(grey: Array, reach: int) -> Array:
 
 
 def _upright_strokes(ink: Array) -> Array:
-    """Which leaves out ruled lines, and is densest between the small letters' top and foot."""
+    """Returns the ink's upright edges: rules have none, and the small letters' band has most."""
     return np.abs(cv2.Sobel(ink, cv2.CV_32F, 1, 0, scale=1 / 8))
 
 
 def core_height(ink: Array) -> float | None:
-    """From how far the density of strokes resembles itself down the page. None if it is blank."""
+    """Returns the small letters' height in pixels, by autocorrelation, or None if it is blank."""
     strokes, height = _upright_strokes(ink), len(ink) / 40
     if strokes.sum() < 20:
         return None
@@ -56,7 +55,7 @@ def core_height(ink: Array) -> float | None:
 
 
 def density(ink: Array, step: int, *, rules: bool = True) -> Array:
-    """Of upright strokes, in every `step`th column, smoothed along the lines."""
+    """Returns the density of upright strokes in every `step`th column, smoothed along the lines."""
     strokes = _upright_strokes(ink)
     columns = cv2.resize(
         strokes, (max(1, ink.shape[1] // step), len(ink)), interpolation=cv2.INTER_AREA
@@ -76,7 +75,7 @@ def density(ink: Array, step: int, *, rules: bool = True) -> Array:
 
 
 def ridges(ink: Array) -> list[tuple[Array, Array]]:
-    """The x and y of each chain of the density's vertical maxima, from left to right."""
+    """Returns the x and y of each chain of the density's vertical maxima, from left to right."""
     smooth = density(ink, _STEP)
     crests = smooth >= cv2.dilate(smooth, np.ones((round(2 * CORE) | 1, 1), np.uint8))
     if not (crests := crests & (smooth > 1e-3)).any():
@@ -89,20 +88,25 @@ def ridges(ink: Array) -> list[tuple[Array, Array]]:
     order = np.argsort(labels[ys, xs], kind="stable")
     chains = []
     for members in np.split(order, np.cumsum(np.bincount(labels[ys, xs], minlength=count))[:-1]):
-        columns, places = np.unique(xs[members], return_inverse=True)
+        columns, owners = np.unique(xs[members], return_inverse=True)
         if len(columns) * _STEP >= 2 * CORE:
-            rows = np.bincount(places, ys[members]) / np.bincount(places)
+            rows = np.bincount(owners, ys[members]) / np.bincount(owners)
             rows = cv2.GaussianBlur(rows[None], (0, 1), 3, borderType=cv2.BORDER_REPLICATE)[0]
             chains.append(((columns + 0.5) * ink.shape[1] / smooth.shape[1], rows + 0.5))
     return chains
 
 
 def stretch_for(ink: Array) -> float:
-    """From the distances between the strokes that the ridges cross. The longest are spaces."""
+    """Returns how much to widen a page, from the strokes that its ridges cross."""
     distances = []
     for xs, ys in ridges(ink):
         columns = np.arange(xs[0], xs[-1]).astype(int)
         inked = ink[np.interp(columns, xs, ys).astype(int), columns] > 0.5
         distances += np.diff(np.flatnonzero(inked[1:] & ~inked[:-1])).tolist()
+    return stretch_of(np.array(distances))
+
+
+def stretch_of(distances: Array) -> float:
+    """Returns the widening for strokes so many pixels apart. The longest distances are spaces."""
     within_words = sorted(distances)[: int(0.7 * len(distances))] or [_PITCH]
     return float(np.clip(_PITCH / np.mean(within_words), 1, _MOST_STRETCH))
