@@ -12,10 +12,10 @@ from detector.common.arrays import Array
 from detector.common.errors import NotReadyError
 from indexer import like
 from indexer.catalog import schema
-from indexer.filters import Narrowing, place_filters
+from indexer.filters import Narrowing
 from indexer.hits import MAX_ID, Hit, hits_by_id
 from indexer.pending import pending
-from indexer.query import Query, QueryOptions
+from indexer.query import Query
 from indexer.segments import ranking
 from indexer.segments.ranking import Bonus, Ranking
 from indexer.segments.snapshot import Snapshot
@@ -29,7 +29,7 @@ from indexer.text.stored import OUTLINED, READ, page_text, reading_errors, store
 if TYPE_CHECKING:
     from indexer.job.workers import Workers
 
-__all__ = ["MAX_ID", "Hit", "Query", "QueryOptions", "answer", "hits_by_id", "place_filters"]
+__all__ = ["MAX_ID", "Answer", "Hit", "Query", "Tally", "answer", "hits_by_id", "rank", "warm_up"]
 _COMPILED_FROM = 1000
 """A service loads the compiled scan for this many read images."""
 _HITS_AT_ONCE, _HITS_WITH_LINES_AT_ONCE = 2000, 500

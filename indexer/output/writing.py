@@ -12,8 +12,7 @@ from typing import IO
 
 from detector.common.errors import TextualityError
 from indexer.output.columns import Columns
-from indexer.output.files import Output
-from indexer.output.files import opened as opened
+from indexer.output.files import Output, opened
 from indexer.output.flat import Row, write_csv, write_plain_text, write_table
 from indexer.output.formats import Format
 

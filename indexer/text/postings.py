@@ -54,10 +54,6 @@ class Extent(NamedTuple):
     size: int
 
 
-def index_lines(connection: sql.Connection, image: int, data: bytes) -> None:
-    reindex(connection, image)
-
-
 def reindex(connection: sql.Connection, *ids: int) -> None:
     """Has some images' text in the index replaced, at the next `update`, by their stored lines."""
     connection.execute(texts.update().where(texts.c.image_id.in_(ids)).values(image_id=None))

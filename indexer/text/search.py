@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.common.arrays import Array
-from indexer.query import MAX_QUERY_LENGTH as MAX_QUERY_LENGTH
 from indexer.text.folding import letters_through, plain
 from indexer.text.matching import Holders, Lookup
 from indexer.text.patterns import Spelling, as_typed, misread
