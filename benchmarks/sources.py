@@ -45,7 +45,8 @@ def photos(count: int) -> Iterator[bytes]:
 def padded(count: int, size: int) -> Iterator[bytes]:
     """Yields files of `size` bytes that are quick to decode and cannot be compressed."""
     Image.new("L", (64, 64)).save(image := io.BytesIO(), "JPEG")
-    return (image.getvalue() + os.urandom(size - image.tell()) for _ in range(count))
+    data = image.getvalue() + os.urandom(size - image.tell() - 8)
+    return (data + number.to_bytes(8) for number in range(count))
 
 
 def write_folder(path: Path, images: Iterable[bytes]) -> Path:
