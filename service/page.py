@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fastapi import FastAPI, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
@@ -24,10 +24,19 @@ class _Files(StaticFiles):
         return response
 
 
+def _page() -> str:
+    """Returns the page with its first screen's modules named, to be fetched in one round."""
+    modules = sorted([*_WEB.glob("*.js"), *_WEB.glob("grid/*.js")])
+    links = "".join(
+        f'  <link rel="modulepreload" href="web/{path.relative_to(_WEB)}">\n' for path in modules
+    )
+    return (_WEB / "index.html").read_text("utf-8").replace("</head>", f"{links}</head>")
+
+
 def install(app: FastAPI) -> None:
     app.mount("/web", _Files(directory=_WEB))
+    text = _page()
 
     @app.get("/", include_in_schema=False)
-    async def page() -> FileResponse:
-        headers = _ALWAYS_ASK | {"Content-Security-Policy": _POLICY}
-        return FileResponse(_WEB / "index.html", headers=headers)
+    async def page() -> HTMLResponse:
+        return HTMLResponse(text, headers=_ALWAYS_ASK | {"Content-Security-Policy": _POLICY})

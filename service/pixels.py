@@ -45,7 +45,7 @@ class Cut:
 
 @dataclass(frozen=True)
 class Tiles:
-    """Makes every tile of some levels as a JPEG, so that a picture is decoded once for all.
+    """Makes every tile of some levels as a JPEG, so that a picture is not decoded for each.
 
     The last level, the first to fit `OVERVIEW_SIDE`, is one tile whatever its size.
     """
@@ -56,14 +56,14 @@ class Tiles:
 
     @classmethod
     def holding(cls, width: int, height: int, tile: TileKey) -> "Tiles":
-        """Returns the task that makes `tile`. Small levels are apart, for a quick first view."""
+        """Returns the task that makes `tile`. The small levels share one."""
         level, column, row = tile
         last = max(0, math.ceil(math.log2(max(width, height) / OVERVIEW_SIDE)))
         span = (OVERVIEW_SIDE if level == last else TILE_SIDE) << min(level, last)
         if level > last or column * span >= width or row * span >= height:
             raise NotFoundError("The image has no such tile.")
-        small = [width * height <= _FIRST_PIXELS * 4**each for each in range(last + 1)]
-        return cls(width, height, tuple(i for i, kind in enumerate(small) if kind == small[level]))
+        small = [each for each in range(last + 1) if width * height <= _FIRST_PIXELS * 4**each]
+        return cls(width, height, tuple(small) if level in small else (level,))
 
     def __call__(self, picture: "Picture") -> dict[TileKey, bytes]:
         import cv2

@@ -32,5 +32,9 @@ class Queue:
         self.taken += 1
         try:
             return await anyio.to_thread.run_sync(function, *arguments, limiter=self._threads)
+        except Exception:
+            # If the client has left, there is nobody to tell.
+            await anyio.lowlevel.checkpoint_if_cancelled()
+            raise
         finally:
             self.taken -= 1

@@ -1,5 +1,6 @@
 """Running the app: listen first, index in the background, and stop cleanly on a signal."""
 
+import asyncio
 import logging
 import signal
 import socket
@@ -10,11 +11,15 @@ import uvicorn
 
 from detector.common.errors import TextualityError, cause
 from indexer import search
+from indexer.job.workers import Workers
+from indexer.status import status
 from indexer.tasks import warm_up
 from service.app import create_app
 from service.context import Context
 from service.guard import Access
 from service.observability import JsonFormatter
+from spotter.rows import SpotOptions
+from spotter.stage import Spotting
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -31,8 +36,27 @@ def _warm_up(context: Context) -> None:
     with suppress(Exception):
         with context.store.reading() as (connection, snapshot):
             search.warm_up(connection, snapshot)
+            account = status(connection, snapshot, context.store.models, context.stages)
         models = [context.store.models / snapshot.model] * context.workers.count
+        # After an install the first compiles for some seconds, while the others make thumbnails.
+        context.workers.call(warm_up, models[0])
         list(context.workers.map(warm_up, models))
+        if Spotting.name in account["stages"]:
+            context.finder.by_strings(["a"], SpotOptions(limit=1))
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, workers: Workers) -> None:
+        super().__init__(config)
+        self._workers = workers
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Ends the workers once no client waits: they may be far into a task for one that left."""
+        ending = asyncio.create_task(super().shutdown(sockets))
+        while self.server_state.connections and not ending.done():
+            await asyncio.wait([ending], timeout=0.1)
+        self._workers.close()
+        await ending
 
 
 def serve(context: Context, listener: socket.socket, access: Access) -> None:
@@ -50,7 +74,7 @@ def serve(context: Context, listener: socket.socket, access: Access) -> None:
         server_header=False,
         timeout_graceful_shutdown=20,
     )
-    server = uvicorn.Server(config)
+    server = _Server(config, context.workers)
     # Having stopped, uvicorn raises the signal again for the handler that it found.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: setattr(server, "should_exit", True))

@@ -56,7 +56,9 @@ export function showControls() {
   for (const group of document.querySelectorAll("[data-for]")) {
     group.toggleAttribute("hidden", !applies[group.getAttribute("data-for") ?? ""]);
   }
-  const count = FILTERS.filter((name) => name !== "textuality" && now[name]).length;
+  const count = [...fields].filter(
+    (field) => now[field.name] && field.matches("#filters [data-for]:not([hidden]) *"),
+  ).length;
   say(byId("filter-count"), count ? ` (${count})` : "");
   typed("everything", HTMLAnchorElement).href = address(filters());
   byId("everything").hidden = isRanking(now);

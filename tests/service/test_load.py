@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import psutil
 
-from benchmarks.common import eventually
+from benchmarks.common import eventually, serving
 from tests.helpers import SAMPLES
 
 MEME = (SAMPLES / "meme.jpg").read_bytes()
@@ -65,3 +65,15 @@ def test_a_full_queue_answers_503_and_drops_those_who_leave(service):
         queued(service, 2)
         eventually(lambda: service.log.read_text().count('"status": 499') >= 6)
     queued(service, 0)
+
+
+def test_a_stop_does_not_wait_for_work_whose_client_has_left(tmp_path):
+    options = "--create", "--workers", 1, "--index", tmp_path / "index"
+    with serving(tmp_path / "log", *options) as client, ExitStack() as stack:
+        assert client.post("/uploads", content=MEME).is_success
+        family = psutil.Process(client.process.pid)
+        max(family.children(), key=lambda child: child.memory_info().rss).suspend()
+        send(stack, client, post(len(MEME)) + MEME)
+        queued(client, 1)
+    assert client.process.returncode == 0
+    assert '"error"' not in (tmp_path / "log").read_text()

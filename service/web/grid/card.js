@@ -1,38 +1,28 @@
 // One hit in the grid: its picture with the matches marked, its name, and a snippet or verdict.
 
-import { complain, messageOf, respond, url } from "../api.js";
+import { complain, url } from "../api.js";
 import { button, byId, element, shape } from "../dom.js";
 import { send } from "../files.js";
 import { fileOf, markedText, markShapes, pathOf, placeOf, thumbnailOf } from "../hits.js";
 import { judge, verdictButtons } from "../verdicts.js";
 import { view } from "../view.js";
+import { showThumbnail } from "./thumbnail.js";
 
 const CHARACTERS_BEFORE_MATCH = 10;
 
-/** @param {Hit} hit */
-function picture(hit) {
+/**
+ * @param {Hit} hit
+ * @param {AbortSignal} gone
+ */
+function picture(hit, gone) {
   if (hit.note) return element("div", { class: "frame" }, element("p", {}, hit.note));
   const box = hit.line ?? hit.box;
   const src = box ? url(`${pathOf(hit)}/crop`, { box: String(box), size: 800 }) : thumbnailOf(hit);
   const [x1, y1, x2, y2] = box ?? [0, 0, hit.width ?? 0, hit.height ?? 0];
-  const image = element("img", { alt: "", decoding: "async", src });
-  const marks = markShapes(hit);
-  const frame = element("div", { class: "frame" }, image);
-  if (marks.length)
-    frame.append(
-      shape(
-        "svg",
-        { viewBox: `${x1} ${y1} ${x2 - x1} ${y2 - y1}`, "aria-hidden": "true" },
-        ...marks,
-      ),
-    );
-  // An image's error has no cause, so the address is asked for it. It may well work by then.
-  const explain = () =>
-    respond(src).then(
-      () => image.isConnected && image.setAttribute("src", src),
-      (error) => frame.replaceChildren(element("p", {}, messageOf(error))),
-    );
-  image.addEventListener("error", () => image.isConnected && explain(), { once: true });
+  const [frame, marks] = [element("div", { class: "frame" }), markShapes(hit)];
+  const viewBox = `${x1} ${y1} ${x2 - x1} ${y2 - y1}`;
+  if (marks.length) frame.append(shape("svg", { viewBox, "aria-hidden": "true" }, ...marks));
+  showThumbnail(frame, src, gone);
   return frame;
 }
 
@@ -60,8 +50,9 @@ function badges(hit, answer) {
 /**
  * @param {Hit} hit
  * @param {Answer | undefined} answer
+ * @param {AbortSignal} gone Says when the card has left the grid.
  */
-export function card(hit, answer) {
+export function card(hit, answer, gone) {
   const { upload, lines = [] } = hit;
   const figure = hit.box || view().like ? hit.score : hit.textuality;
   const name = element("span", {}, fileOf(hit));
@@ -74,7 +65,7 @@ export function card(hit, answer) {
   const link = element(
     hit.note ? "div" : "a",
     { title: hit.uri, "data-view": "" },
-    picture(hit),
+    picture(hit, gone),
     caption,
     badges(hit, answer),
   );

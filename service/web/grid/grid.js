@@ -13,7 +13,8 @@ import { showSummary } from "./summary.js";
 
 const grid = byId("grid");
 const scroller = new Scroller(byId("results"), grid, { moved: fill, rested: keepPlace });
-/** @type {Map<string, HTMLElement>} */
+/** @typedef {{ item: HTMLElement, life: AbortController }} Card */
+/** @type {Map<string, Card>} */
 let cards = new Map();
 /** The listing that is drawn, and the newest, which replaces it once its first hits are here. */
 let shown = new Listing(sourceOf(listView()));
@@ -34,36 +35,37 @@ function keepPlace() {
 /**
  * @param {number} index
  * @param {View} list
- * @returns {[string, HTMLElement]}
+ * @returns {[string, Card]}
  */
 function cardAt(index, list) {
   const hit = shown.peek(index);
   const key = hit
     ? [keyOf(hit), pathOf(hit), hit.score, hit.verdict, hit.note].join()
     : `waiting ${index}`;
+  const known = cards.get(key);
+  const life = known?.life ?? new AbortController();
   const item =
-    cards.get(key) ?? (hit ? card(hit, shown.answer) : element("li", { class: "waiting" }));
+    known?.item ??
+    (hit ? card(hit, shown.answer, life.signal) : element("li", { class: "waiting" }));
   item.ariaPosInSet = String(index + 1);
   item.ariaSetSize = String(shown.isCounted ? shown.size : -1);
   const target =
     hit && address({ ...list, image: hit.id, at: index, mark: hit.box && String(hit.box) });
   if (target) item.querySelector("a")?.setAttribute("href", target);
-  return [key, item];
+  return [key, { item, life }];
 }
 
-/** @param {Map<string, HTMLElement>} wanted */
+/** @param {Map<string, Card>} wanted */
 function replaceCards(wanted) {
-  for (const [key, item] of cards) {
+  for (const [key, { item, life }] of cards) {
     if (wanted.has(key)) continue;
     item.remove();
-    // This calls off the request, and the service then drops its work.
-    const image = item.querySelector("img");
-    if (image && !image.complete) image.removeAttribute("src");
+    life.abort();
   }
   cards = wanted;
   // Cards that stay are not moved, so that they keep the focus.
   let next = grid.firstElementChild;
-  for (const item of cards.values()) {
+  for (const { item } of cards.values()) {
     if (item === next) next = next.nextElementSibling;
     else grid.insertBefore(item, next);
   }
@@ -128,6 +130,8 @@ async function reload(place) {
     if (shown !== own) shown.close();
     shown = own;
     byId("problem").replaceChildren();
+    // A picture that could not be had is asked for again.
+    replaceCards(new Map([...cards].filter(([, { item }]) => !item.querySelector(".lost"))));
     showSummary(own.source, own.answer);
     scroller.resize(own.size);
     if (place !== undefined) scroller.place = place;

@@ -157,12 +157,14 @@ export function fetchAhead(page) {
 }
 
 /**
- * Has the service make the finest tiles, which it makes all at once, before they are zoomed to.
+ * Has the service make the finer tiles, which it makes a level at a time, before they are zoomed to.
  * @param {Sized} page
  * @param {AbortSignal} signal
  */
 export async function prepareDetail(page, signal) {
-  if (halvings(page)) await fetch(`${pathOf(page)}/tiles/0/0/0`, { signal }).catch(() => null);
+  for (let level = halvings(page) - 1; level >= 0; level--) {
+    await fetch(`${pathOf(page)}/tiles/${level}/0/0`, { signal }).catch(() => null);
+  }
 }
 
 /** Shows a box of the image with some room around it. @param {Box} box */

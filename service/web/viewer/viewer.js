@@ -21,6 +21,7 @@ export { startStage } from "./stage.js";
 /** A match whose shorter side would have fewer pixels on the screen is zoomed to. */
 const LEGIBLE = 12;
 const LINGER_MS = 300;
+const MOST_PIXELS_UNASKED = 60e6;
 const FORMATS = { Text: "text", "PAGE XML": "page", ALTO: "alto" };
 const dialog = typed("viewer", HTMLDialogElement);
 const wordsBox = typed("show-words", HTMLInputElement);
@@ -198,9 +199,23 @@ async function lookAhead() {
   for (const step of [1, -1]) {
     const hit = await listing().get(index + step);
     if (!hit || hit.note) continue;
-    fetchAhead(isSized(hit) ? hit : await ask(`images/${hit.id}`));
+    fetchAhead(isSized(hit) && !hit.box ? hit : await ask(`images/${hit.id}`));
     if (hasStoredLines(hit)) await ask(linesOf(hit));
   }
+}
+
+/**
+ * Starts the work that would keep a worker from the next hit's picture, if the user stays.
+ * @param {Sized} hit
+ * @param {AbortSignal} signal
+ */
+async function linger(hit, signal) {
+  await new Promise((resume) => setTimeout(resume, LINGER_MS));
+  await prepareDetail(hit, signal);
+  if (signal.aborted || hasStoredLines(hit)) return;
+  if (hit.width * hit.height <= MOST_PIXELS_UNASKED) return loadLines(hit, linesOf(hit), signal);
+  say(byId("activity"), "Reading an image this large takes a while.");
+  byId("read").hidden = false;
 }
 
 function reset() {
@@ -237,17 +252,11 @@ export async function showViewer() {
     showVerdict(hit);
     typed("marks", SVGGElement).replaceChildren(...markShapes(hit));
     const drawn = showPage(hit, focusOf(hit), signal, report);
-    // Work that would keep a worker from the next hit's picture is for those who stay.
-    const stayed = drawn
-      .then(() => new Promise((resume) => setTimeout(resume, LINGER_MS)))
-      .then(() => signal.throwIfAborted());
-    const stored = hasStoredLines(hit);
-    const lines = () => loadLines(hit, linesOf(hit), signal);
     await Promise.all([
       // A neighbour's fault is reported when it is opened.
       drawn.then(() => (signal.aborted ? null : lookAhead().catch(() => null))),
-      stayed.then(() => Promise.all([prepareDetail(hit, signal), stored || lines()])),
-      stored && lines(),
+      drawn.then(() => linger(hit, signal)),
+      hasStoredLines(hit) && loadLines(hit, linesOf(hit), signal),
       showPages(hit, signal),
       loadWords(),
     ]);

@@ -138,4 +138,4 @@ def test_a_shared_link_behind_a_proxy_asks_for_the_token(visit, private, proxy, 
     page.keyboard.press("Escape")
     page.locator("#file").set_input_files([private.files / "book.pdf", SAMPLES / "meme.jpg"])
     expect(page.locator("#summary")).to_have_text("4 pages in 2 files")
-    expect(cards(page).last.locator("img")).to_have_js_property("naturalWidth", 320)
+    expect(cards(page).last.locator("canvas")).to_have_js_property("width", 320)
