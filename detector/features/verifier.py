@@ -23,6 +23,21 @@ def window_matrix(centre: Array, zoom: float, angle: float) -> Array:
     return similarity(centre, np.array(WINDOW) / 2, zoom, -angle)
 
 
+def window_logits(
+    network: Network,
+    picture: Picture,
+    centres: Array,
+    heights: Array,
+    angles: Array,
+    *,
+    decode: bool = False,
+) -> Array:
+    """Returns the verifier's logit for text of each height and angle at each centre."""
+    matrices = map(window_matrix, centres, TEXT_HEIGHT / heights, angles)
+    windows = [picture.view(matrix, *WINDOW, decode=decode) for matrix in matrices]
+    return np.asarray(network(np.stack(windows)).mean(axis=(1, 2, 3)) if windows else [])
+
+
 def places(found: Cells, least_logit: float) -> Iterator[tuple[int, Array]]:
     """Yields the likeliest cell that is left, and a mask of those that its window answers for."""
     left, angles = np.ones(len(found.heights), bool), found.angles
@@ -62,9 +77,6 @@ class Verifier:
 
     def shifts(self, picture: Picture, found: Cells, *, decode: bool) -> Array:
         """Returns what to add to each cell's logit, from a window round it."""
-        if not len(found.heights):
-            return found.logits
-        matrices = map(window_matrix, found.centres, TEXT_HEIGHT / found.heights, found.angles)
-        windows = [picture.view(matrix, *WINDOW, decode=decode) for matrix in matrices]
-        logits = self._network(np.stack(windows)).mean(axis=(1, 2, 3))
+        seen = found.centres, found.heights, found.angles
+        logits = window_logits(self._network, picture, *seen, decode=decode)
         return np.asarray(self._settings.verifier_weight * (logits - found.logits))

@@ -54,6 +54,11 @@ class Ballots(NamedTuple):
         rows = _blocks(self.keys, self.squares, np.argsort(-merits, kind="stable")).tolist()
         return [Block(Rectangle(*row[:5]), *row[5:]) for row in rows]
 
+    def direction(self) -> float:
+        """Returns the angle that most votes are for."""
+        cos, sin = self.squares[:, _VOTES] @ self.squares[:, [_COS, _SIN]]
+        return math.atan2(sin, cos) / 2
+
     def support(self, points: Array) -> Array:
         """Returns the best prior of a fitting word at each row of x, y and text height."""
         return _support(self.keys, self.squares, points)

@@ -14,7 +14,7 @@ TEXT_HEIGHT = 19.0
 """How many pixels high a crop shows its smallest text."""
 TALLEST = 34.0
 """And its largest, at most."""
-MARGINS = (2.5, 1.3)
+MARGINS = (2.5, 1.4)
 """Along and across a block, in the heights of its text."""
 MAX_ZOOM = 2.0
 MAX_TURN = math.radians(15)
@@ -37,6 +37,8 @@ class Crop(NamedTuple):
     """Opposite corners, in the picture's pixels turned back by `angle`."""
     shortest: float
     tallest: float
+    tolerance: float = 1.0
+    """Its network takes text this many times `TALLEST`."""
 
     @classmethod
     def around(cls, middles: Rectangle, text_height: float) -> "Crop":
@@ -67,13 +69,17 @@ class Crop(NamedTuple):
         size = self.high - self.low
         return Rectangle(middle.real, middle.imag, size.real, size.imag, self.angle)
 
+    def enlarged(self, factor: float) -> "Crop":
+        """Returns the same area, with its text shown this much larger."""
+        return self._replace(shortest=self.shortest / factor, tolerance=factor**2)
+
     def joined(self, other: "Crop") -> "Crop":
         """`other` must have been made at this crop's angle."""
         low = complex(min(self.low.real, other.low.real), min(self.low.imag, other.low.imag))
         high = complex(max(self.high.real, other.high.real), max(self.high.imag, other.high.imag))
         shortest = min(self.shortest, other.shortest)
         tallest = max(self.tallest, other.tallest)
-        return Crop(self.angle, low, high, shortest, tallest)
+        return self._replace(low=low, high=high, shortest=shortest, tallest=tallest)
 
     def turned(self, angle: float) -> "Crop":
         if angle == self.angle:
@@ -125,6 +131,6 @@ def _partner(crop: Crop, others: dict[int, Crop], grid: BoxGrid) -> tuple[int, C
             continue
         both = first.joined(second.turned(first.angle))
         cheap = both.cost <= MERGE_WASTE * (crop.cost + other.cost)
-        if cheap and both.tallest * both.zoom <= TALLEST:
+        if cheap and both.tallest * both.zoom <= TALLEST * both.tolerance:
             return number, both
     return None

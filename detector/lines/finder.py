@@ -11,7 +11,6 @@ from detector.lines.verification import verified
 from detector.lines.voting import vote
 from detector.model import Model, VisualWords
 from detector.results import LEAST_READ_TEXTUALITY, Method, Request
-from detector.word_table import SEGMENTER_FILE, network_path
 
 LEAST_TEXTUALITY = 0.2
 """An image below this has no lines, and costs no more than ranking it."""
@@ -34,7 +33,7 @@ class LineFinder:
 
     @functools.cached_property
     def _refiner(self) -> Refiner:
-        return Refiner(network_path(self._model.folder, SEGMENTER_FILE))
+        return Refiner(self._model.folder)
 
     def find(self, picture: Picture, request: Request) -> FoundLines:
         """With `request.read`, doubtful lines are kept too, for recognition to judge."""

@@ -31,6 +31,9 @@ class Line(NamedTuple):
 
     def shared_area(self, other: "Line") -> float:
         """Returns the area under both lines. An arc shares none with the text that it encloses."""
+        reach = (sum(self.box[2:4]) + sum(other.box[2:4])) / 2
+        if math.dist(self.box[:2], other.box[:2]) > reach:
+            return 0.0
         return sum(shared_area(one, two) for one in self._quads() for two in other._quads())
 
     def _quads(self) -> Array:

@@ -36,6 +36,16 @@ class Traces(NamedTuple):
     spines: Array
     """(points, 3): x, y and text height, along the middle of each line."""
 
+    @classmethod
+    def of_boxes(cls, boxes: Array, certainties: Array) -> "Traces":
+        counts = np.rint(boxes[:, 2] / boxes[:, 3] / _SPACING).astype(int).clip(1)
+        starts = np.append(0, counts.cumsum())
+        x, y, length, height, angle = boxes.repeat(counts, axis=0).T
+        steps = np.arange(starts[-1]) - starts[:-1].repeat(counts) + 0.5
+        along = (steps / counts.repeat(counts) - 0.5) * length
+        spines = np.column_stack([x + along * np.cos(angle), y + along * np.sin(angle), height])
+        return cls(boxes, certainties, np.zeros(len(boxes), bool), starts, spines)
+
 
 def trace(output: Array) -> Traces:
     """Returns the lines in the segmenter's output of (rows, columns, `cores.CHANNELS`)."""
