@@ -120,7 +120,7 @@ def _is_switch(tail: str) -> bool:
     """Whether the last letter breaks with its word's script or case."""
     if not tail[-2:].isalpha():
         return False
-    before, last = tail[-2:]
+    before, last = tail[-2], tail[-1]
     if script_of(before) != script_of(last):
         return True
     return before.islower() if last.isupper() else before.isupper() and tail[-3:-2].isupper()

@@ -24,6 +24,11 @@ class LetterModel:
         self._entries = np.load(path).astype(np.uint32).data
         self.cost = functools.lru_cache(maxsize=1 << 16)(self._cost)
 
+    def word_cost(self, word: str) -> float:
+        """Returns the negative log probability of a whole word, its end included."""
+        bounded = f" {word} "
+        return sum(self.cost(bounded[:end][-ORDER:]) for end in range(2, len(bounded) + 1))
+
     def _cost(self, ngram: str) -> float:
         """Returns the negative log probability of the last symbol, given those before it."""
         for dropped in range(len(ngram)):

@@ -17,6 +17,8 @@ MARGINS = (0.15, 0.05)
 LEAST_CONFIDENCE = 0.75
 MOST_BLANK = 2.2
 """A line read with more of its heights to each letter than this has had letters left out."""
+_SYMBOL_WIDTH = 0.3
+"""Heights of the strip that a clear symbol needs."""
 
 
 class LargeRecogniser:
@@ -35,9 +37,15 @@ class LargeRecogniser:
         if classes != (len(self._letters),):
             raise TextualityError(f"The alphabet does not fit the recognition model {model}.")
 
-    def read(self, picture: Picture, band: Band) -> Reading:
-        """Returns what a band shows, with places as shares of its length."""
-        steps = self._network(rapidocr_input(band.padded(*MARGINS).strip(picture, HEIGHT)))[0]
+    def read(self, picture: Picture, band: Band, symbols: int = 0) -> Reading:
+        """Returns what a band shows, with places as shares of its length.
+
+        Clear text that is known to have about `symbols` symbols is squeezed, which saves time.
+        """
+        padded = band.padded(*MARGINS)
+        needed = (symbols + 2) * _SYMBOL_WIDTH * padded.height / padded.length
+        stretch = min(1, max(0.6, needed)) if symbols else 1
+        steps = self._network(rapidocr_input(padded.strip(picture, HEIGHT, stretch)))[0]
         classes, places, confidences = _best_path(steps)
         letters = [self._letters[number] for number in classes]
         places = band.unpadded(places, MARGINS[0])

@@ -12,12 +12,16 @@ from detector.decoding.layer import LayerLine, TextLayer
 from detector.decoding.picture import Picture
 from detector.lines.line import Line
 from detector.recognition import scripts
+from detector.recognition.alphabet import spelled
+from detector.recognition.bidi import reordered
 from detector.recognition.reading import written
 from detector.recognition.small import SmallRecogniser
 from detector.recognition.strips import Band
 from detector.recognition.transcription import Transcript
 
 _CHECKED, _CHECKED_HEIGHTS = 2, 12
+_FLUENT = 3.7
+"""Nats a letter. Prose costs about 2, and prose with its letters exchanged about 5."""
 _MARGIN, _SMALLEST, _MOST_PICTURES = 8, 12, 12
 _Box = tuple[int, int, int, int]
 
@@ -30,7 +34,22 @@ def trusted_layer(picture: Picture, small: SmallRecogniser) -> TextLayer | None:
     if not (layer := picture.text_layer()) or not layer.lines:
         return None
     longest = sorted(layer.lines, key=lambda line: -len(line.text))[:_CHECKED]
+    # Visible text that is spelled like words needs no check, and so no rendering.
+    if not any(line.hidden for line in longest) and _is_fluent(longest, small):
+        return layer
     return None if all(_is_belied(picture, line, small) for line in longest) else layer
+
+
+def _is_fluent(lines: list[LayerLine], small: SmallRecogniser) -> bool:
+    text = " ".join(reordered(line.text) for line in lines).lower()
+    words = [symbols for word in text.split() if (symbols := spelled(word.strip(".,")))]
+    words = [
+        word for word in words if len(scripts.skeleton(word)) == len(word) and word[0].isalpha()
+    ]
+    letters = sum(len(word) + 1 for word in words)
+    if letters < max(30, 0.7 * len(text)):
+        return False
+    return sum(map(small.letters.word_cost, words)) < _FLUENT * letters
 
 
 def _is_belied(picture: Picture, line: LayerLine, small: SmallRecogniser) -> bool:

@@ -52,7 +52,7 @@ class Recogniser:
             return self._of_other_script(picture, band, first)
         if mended := self._mended(picture, band, first):
             return mended
-        second = self.large.read(picture, band)
+        second = self.large.read(picture, band, len(first.spikes) if _is_clear(first, band) else 0)
         if first.foreign > _FOREIGN and second.confidence < _CERTAIN:
             return None
         if _is_credible(second, band) or _agree(first, second):
@@ -97,16 +97,21 @@ class Recogniser:
             return None
         part = band.between(low, high)
         # The recogniser's own margin would take in a part of the next word.
-        second = self.large.read(
-            picture, part.padded(-0.1, 0) if part.length > part.height else part
-        )
-        if second.confidence < _CERTAIN - 0.05 or not is_complete(second, part):
+        inner = part.padded(-0.1, 0) if part.length > part.height else part
+        symbols = sum(low < spike.place < high for spike in first.spikes)
+        second = self.large.read(picture, inner, symbols if _is_clear(first, band) else 0)
+        if not _is_credible(second, part):
             return None
         middle = [s._replace(place=low + s.place * (high - low)) for s in second.spikes]
         before = [spike for spike in first.spikes if spike.place < low]
         after = [spike for spike in first.spikes if spike.place > high]
         spikes = [*before, Spike(" ", low, 1), *middle, Spike(" ", high, 1), *after]
         return _respaced(Reading(spikes), first)
+
+
+def _is_clear(first: Reading, band: Band) -> bool:
+    """Whether the number of symbols can be relied on."""
+    return first.confidence > 0.85 and _is_whole(first, band)
 
 
 def _is_credible(reading: Reading, band: Band) -> bool:

@@ -29,7 +29,7 @@ class SmallRecogniser:
         self.settings = RecogniserSettings.load(folder)
         self._symbols = ["", *self.settings.symbols]
         try:
-            self._network, self._letters = Network(folder / NETWORK), LetterModel(folder / LETTERS)
+            self._network, self.letters = Network(folder / NETWORK), LetterModel(folder / LETTERS)
             classes = self._probabilities(np.zeros((self.settings.height, 16), np.uint8)).shape[1]
             self._marks = [self._symbols.index(mark) for mark in _MARKS]
         except Exception as error:
@@ -39,7 +39,7 @@ class SmallRecogniser:
 
     @functools.cached_property
     def _search(self) -> BeamSearch:
-        return BeamSearch(self._symbols, self._letters, self.settings.language_weight)
+        return BeamSearch(self._symbols, self.letters, self.settings.language_weight)
 
     @functools.cached_property
     def _scripts(self) -> Array:

@@ -3,13 +3,13 @@
 PyTorch's own pads every line to the longest, which costs as much as the network's forward pass.
 """
 
-import numba
 import numpy as np
 
 from detector.common.arrays import Array
+from detector.common.compiled import compiled
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@compiled
 def _forward(emissions: Array, labels: Array) -> Array:
     """Returns the odds of entering each state at each column, scaled column by column."""
     entering = np.zeros_like(emissions)
@@ -25,7 +25,7 @@ def _forward(emissions: Array, labels: Array) -> Array:
     return entering
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@compiled
 def occupancy(probabilities: Array, spans: Array, classes: Array, other_case: Array) -> Array:
     """Returns each class's chance in each column, given the text. Cross entropy with it is CTC.
 
