@@ -12,10 +12,15 @@ from spotter.grid import Grid
 from spotter.lexicon import Decoded, Lexicon
 
 MOST_PAGES, LEAST_LETTERS = 32, 300
-_TAPS, _HIDDEN = np.array([-3, -1, 0, 1, 3]), 128
-_ROUNDS, _EPOCHS, _SURE = 2, 3, 0.5
-_WEIGHT, _MOST_WEIGHT_AT = 0.5, 2000
-"""The perceptron's share against the network, which it has half of after so many letters."""
+_TAPS, _HIDDEN = np.array([0]), 128
+"""It sees one row: with more, it learns the commonest words instead of their letters."""
+_EPOCHS, _SURE = 4, 0.5
+_GIVEN = np.float32(0.5)
+"""The share of the network's logits that it starts from, so that there is something to learn."""
+_WEIGHT, _HALF_WEIGHT_AT = 0.7, 1500
+"""Its share against the network, which it has half of after so many letters."""
+_TOO_FEW, _ENOUGH = 0.25, 0.45
+"""Shares of the letters that are in sure words. Learning from too few does harm."""
 _PAPER = -0.05
 """A row whose gap has this log probability is left as it is."""
 
@@ -34,6 +39,7 @@ def adapted_logs(adapter: Adapter, frames: Frames) -> Array:
         *layers, weight = adapter
         rows = np.flatnonzero(logs[:, GAP] < _PAPER)
         own = perceptron.log_probabilities(layers, _features(frames), rows, _TAPS)
+        own = features.log_softmax(own + _GIVEN * logs[rows])
         logs[rows] = features.log_softmax(logs[rows] + weight * (own - logs[rows]))
     return logs
 
@@ -42,9 +48,9 @@ def decoded(adapter: Adapter, grid: Grid, lexicon: Lexicon) -> Decoded:
     return lexicon.decode(adapted_logs(adapter, grid.frames), grid.ends)
 
 
-def _labels(adapter: Adapter, grid: Grid, lexicon: Lexicon) -> tuple[Array, Array, int]:
+def _labels(grid: Grid, lexicon: Lexicon) -> tuple[Array, Array, int]:
     """Returns the rows of the sure words, each character's share in them, and their letters."""
-    found = decoded(adapter, grid, lexicon)
+    found = decoded((), grid, lexicon)
     targets, count = np.zeros_like(found.outputs), 0
     for word, first, end in lexicon.sure_words(found, _SURE):
         if len(word) > 1:
@@ -57,16 +63,18 @@ def _labels(adapter: Adapter, grid: Grid, lexicon: Lexicon) -> tuple[Array, Arra
 
 def adapt(grids: Sequence[Grid], lexicon: Lexicon) -> Adapter:
     """Returns what fits the network to these pages: nothing, if it can read too little of them."""
-    stored = np.vstack([_features(grid.frames) for grid in grids])
-    firsts = np.cumsum([0, *(len(grid.ends) for grid in grids)])[:-1]
-    layers = perceptron.untrained([len(_TAPS) * stored.shape[1], _HIDDEN, len(CHARACTERS)])
-    adapter: Adapter = []
-    for _ in range(_ROUNDS):
-        own, shares, counts = zip(*(_labels(adapter, g, lexicon) for g in grids), strict=True)
-        if (letters := sum(counts)) < LEAST_LETTERS:
-            break
-        rows = np.concatenate([first + some for first, some in zip(firsts, own, strict=True)])
-        steps = _EPOCHS * len(rows) // perceptron.BATCH + 50
-        perceptron.train(layers, stored, rows, _TAPS, np.vstack(shares).__getitem__, steps, 0.004)
-        adapter = [*layers, np.array(_WEIGHT * letters / (letters + _MOST_WEIGHT_AT), np.float32)]
-    return adapter
+    own, shares, counts = zip(*(_labels(grid, lexicon) for grid in grids), strict=True)
+    letters, read = (
+        sum(counts),
+        sum(len(ctc.reading(g.frames.letters)) for g in grids if len(g.words)),
+    )
+    trust = np.interp(letters / max(1, read), (_TOO_FEW, _ENOUGH), (0, 1))
+    if letters < LEAST_LETTERS or not trust:
+        return ()
+    frames = features.joined([g.frames.taken(2 * rows) for g, rows in zip(grids, own, strict=True)])
+    stored, targets, given = _features(frames), np.vstack(shares), _GIVEN * frames.logs
+    layers = perceptron.untrained([stored.shape[1], _HIDDEN, len(CHARACTERS)])
+    layers[-1] *= 0.1
+    steps, rows = _EPOCHS * len(stored) // perceptron.BATCH + 50, np.arange(len(stored))
+    perceptron.train(layers, stored, rows, _TAPS, lambda at: (targets[at], given[at]), steps, 0.004)
+    return [*layers, np.array(_WEIGHT * trust * letters / (letters + _HALF_WEIGHT_AT), np.float32)]

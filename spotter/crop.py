@@ -34,7 +34,9 @@ def _example(
     first = max(0, int((density.sum(axis=1) * centrality).argmax()) - 4)
     rows = first + density[first : first + 9].argmax(axis=0) + 0.5
     ys = cv2.GaussianBlur(rows[None], (0, 1), 3, borderType=cv2.BORDER_REPLICATE)[0]
-    frames = ribbon.along(model.networks, ink, Ridge((np.arange(len(ys)) + 0.5) * 4, ys, 0, width))
+    frames = ribbon.along(
+        model.networks, ink, Ridge((np.arange(len(ys)) + 0.5) * 4, ys, 0, width, 1, zoom.stretch)
+    )
     both = np.array([zoom.scale * zoom.stretch, zoom.scale])
     return example_of(frames, np.array([0, 0, width, height]), both)
 

@@ -23,11 +23,10 @@ ROWS = 400_000
 """How many rows of visual words a query decodes, however many pages there are."""
 MOST_STATES, TALLEST = 600, 40 * CORE
 TOO_LARGE = "the crop is larger than a line of writing: cut it round one word"
-_NEAR_ZOOM = 0.07
 SPACE_STATES = 2
 """On each side, so that the word by itself comes before a longer one that holds it."""
 EXPANSION, _BASELINE_RANK = 3, 30
-_LONGEST_SCRAP, _LOOSEST, _PULL = 5, 2.0, 0.65
+_LONGEST_SCRAP, _LOOSENESS, _PULL = 5, (0.6, 1.6), 0.65
 """A crop is cut loosely or tightly by chance, so its margins are drawn towards the usual ones."""
 _READING_WEIGHT, _UNREAD = 0.004, -14.0
 
@@ -64,7 +63,7 @@ def example_of(frames: Frames, box: Array, zoom: Array) -> Example:
     logs = frames.letters[first // 2 : end // 2 + 1]
     reading = "".join(CHARACTERS[c] for c in ctc.reading(logs)) if logs.size else ""
     own = (box - matching.ink_box(frames, first, end - 1)) / MARGINS
-    margins = MARGINS * (1 + (1 - _PULL) * (own.clip(0, _LOOSEST) - 1))
+    margins = MARGINS * (1 + (1 - _PULL) * (own.clip(*_LOOSENESS) - 1))
     return Example(np.vstack([spaces, vectors[first:end], spaces]), reading, margins, zoom)
 
 
@@ -79,16 +78,11 @@ def example_in(grid: Grid, box: Sequence[float]) -> Example | None:
     return example_of(grid.frames.taken(frames), at_size, grid.zoom)
 
 
-def is_far(zoom: Array, example: Example) -> bool:
-    """Whether an example is worth taking again at another zoom."""
-    return bool(np.abs(np.log(zoom / example.zoom)).max() > _NEAR_ZOOM)
-
-
 def _moves(states: Array) -> Array:
     return np.repeat(np.array(MOVES, np.float32)[:, None], len(states), 1)
 
 
-def _by_words(scope: Scope, states: Array, count: int) -> Candidates:
+def by_words(scope: Scope, states: Array, count: int) -> Candidates:
     """One example cannot fill a histogram, so a visual word counts by its nearness to a state."""
     likeness = scope.model.centroids @ features.unit(states[:, :DIMENSIONS]).T
     table = matching.with_break(likeness - 1)
@@ -119,27 +113,8 @@ def _expanded(states: Array, excerpts: Excerpts, likeness: Array, paths: Array) 
     return np.vstack([states[: word.start], mixed[word], states[word.stop :]])
 
 
-def best_fitting(scope: Scope, examples: Sequence[Example]) -> tuple[Example, Array]:
-    """Returns the one of a crop's examples that stands out most, and its matches' zoom in it."""
-    trials = []
-    for example in examples:
-        excerpts = Excerpts(scope, *_by_words(scope, example.states, 2 * _BASELINE_RANK)[:2])
-        if not len(excerpts.images):
-            return example, example.zoom
-        likeness, paths = matched(example.states, excerpts)
-        order = np.argsort(-likeness)[:_BASELINE_RANK]
-        best, cost = order[:3], 1.02 - likeness[order]
-        shares = np.exp(20 * likeness[best])
-        widths = (paths[best, -1] - paths[best, 0] + 1) / len(example.states)
-        stretches = excerpts.zooms[best, 0] / excerpts.zooms[best, 1]
-        wider, stretch = np.exp(np.average(np.log([widths, stretches]), 1, shares))
-        zoom = example.zoom[0] * wider / np.array([1, stretch])
-        trials.append((cost[:2].mean() / cost[-1], example, zoom))
-    return min(trials, key=lambda trial: trial[0])[1:]
-
-
 def spot(scope: Scope, example: Example, count: int) -> Found:
-    states, pool = example.states, [_by_words(scope, example.states, count)]
+    states, pool = example.states, [by_words(scope, example.states, count)]
     if example.reading and (classes := typed.classes_of(example.reading)) is not None:
         pool.append(typed.candidates(scope, example.reading, classes, count // 3))
     pooled, odds = matching.pooled(pool, _UNREAD)

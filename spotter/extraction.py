@@ -92,8 +92,8 @@ def _sureness(letters: Array) -> tuple[float, int]:
     return float((np.exp(peaks / NAT) - _USUAL_CHANCE).sum()), len(peaks)
 
 
-def _ridge(xs: Array, ys: Array, size: float = 1.0) -> Ridge:
-    return Ridge(xs, ys, xs[0] - LEAD * size, xs[-1] + LEAD * size, size)
+def _ridge(xs: Array, ys: Array, size: float, stretch: float) -> Ridge:
+    return Ridge(xs, ys, xs[0] - LEAD * size, xs[-1] + LEAD * size, size, stretch)
 
 
 def _heights(frames: Frames) -> Array:
@@ -110,22 +110,22 @@ def _best_size(network: Network, ink: Array, ridge: Ridge, frames: Frames, usual
     best, most = 1.0, max(own, 0) + _CLEARLY + _CLEARLY_EACH * count
     for size, (low, high) in _OTHER_SIZES.items():
         if low < heights.mean() / usual < high:
-            pixels, _ = ribbon.straightened(ink, _ridge(ridge.xs, ridge.ys, size))
-            if (sureness := _sureness(ribbon.read(network, pixels))[0]) > most:
+            letters = ribbon.read(network, ink, _ridge(ridge.xs, ridge.ys, size, ridge.stretch))
+            if (sureness := _sureness(letters)[0]) > most:
                 best, most = size, sureness
     return best
 
 
-def page_frames(model: SpotterModel, ink: Array) -> list[Frames]:
+def page_frames(model: SpotterModel, ink: Array, stretch: float) -> list[Frames]:
     """Returns the frames of each ridge, but for those that neither network takes for writing."""
-    networks, every = model.networks, [_ridge(xs, ys) for xs, ys in ridges.ridges(ink)]
+    networks, every = model.networks, [_ridge(xs, ys, 1, stretch) for xs, ys in ridges.ridges(ink)]
     lines = [ribbon.along(networks, ink, ridge) for ridge in every]
     if networks.letters is None or not lines:
         return lines
     found, usual = [], float(np.concatenate([[CORE], *map(_heights, lines)]).mean())
     for ridge, frames in zip(every, lines, strict=True):
         if (size := _best_size(networks.letters, ink, ridge, frames, usual)) != 1:
-            frames = ribbon.along(networks, ink, _ridge(ridge.xs, ridge.ys, size))
+            frames = ribbon.along(networks, ink, _ridge(ridge.xs, ridge.ys, size, stretch))
         written = len(_heights(frames)) / len(frames.positions)
         if written > _LEAST_WRITTEN or not frames.unwritten.all():
             found.append(frames)
@@ -142,4 +142,5 @@ def grid_of(model: SpotterModel, zoom: Zoom, lines: list[Frames]) -> Grid:
 def page_grid(picture: Picture, model: SpotterModel) -> Grid:
     if (found := page_ink(picture, model)) is None:
         return grid_of(model, Zoom(1.0), [])
-    return grid_of(model, found[0], page_frames(model, found[1]))
+    zoom, ink = found
+    return grid_of(model, zoom, page_frames(model, ink, zoom.stretch))

@@ -33,6 +33,7 @@ from spotter.listing import Entry
 from spotter.matching import DEPTH, Found
 from spotter.rows import MAX_LETTERS, MAX_WORDS, Box, Judgement, SpotList, SpotOptions, Verdict
 from spotter.strings import UnspellableError
+from spotter.zooming import best_zoomed
 
 if TYPE_CHECKING:
     from detector.decoding.inputs import ImageLike
@@ -154,13 +155,14 @@ class Finder:
             name = verdicts.EXAMPLE + self._task(fingerprint, crop)
 
             def search(scope: Scope) -> Found:
-                guesses = self._task(functools.partial(guessed_examples, scope.model), crop)
-                best, zoom = example.best_fitting(scope, guesses)
-                if example.is_far(zoom, best):
-                    at = functools.partial(examples_at, scope.model, [zoom.tolist()], None)
+                def at(zooms: Array) -> list[Example]:
+                    task = functools.partial(examples_at, scope.model, zooms.tolist(), None)
                     with suppress(ImageError, TooLargeError):
-                        [best] = self._task(at, crop)
-                return example.spot(scope, best, run.count)
+                        return list(self._task(task, crop))
+                    return []
+
+                guesses = self._task(functools.partial(guessed_examples, scope.model), crop)
+                return example.spot(scope, best_zoomed(scope, guesses, at), run.count)
 
             return run.page(run.entries(name, search), name)
 

@@ -139,7 +139,7 @@ def _reranker(samples: list[Sample], states: Array, state_count: int) -> list[Ar
     layers = perceptron.untrained([len(TAPS) * DIMENSIONS, *_HIDDEN, state_count])
     steps = int(np.clip(_STEPS_PER_FRAME * len(frames), _LEAST_STEPS, _MOST_STEPS))
     each = np.eye(state_count, dtype=np.float32)
-    perceptron.train(layers, descriptors, frames, TAPS, lambda some: each[states[some]], steps)
+    perceptron.train(layers, descriptors, frames, TAPS, lambda some: (each[states[some]], 0), steps)
     return layers
 
 

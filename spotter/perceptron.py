@@ -32,7 +32,10 @@ def log_probabilities(
     return log_softmax(values @ layers[-1][:-1] + layers[-1][-1])
 
 
-def _gradients(layers: list[Array], inputs: Array, targets: Array, rng: Generator) -> list[Array]:
+def _gradients(
+    layers: list[Array], inputs: Array, lesson: tuple[Array, Array | float], rng: Generator
+) -> list[Array]:
+    targets, given = lesson
     seen: list[Array] = []
     for layer in layers:
         dropout = _HIDDEN_DROPOUT if seen else _DROPOUT
@@ -41,7 +44,7 @@ def _gradients(layers: list[Array], inputs: Array, targets: Array, rng: Generato
         inputs *= np.float32(1 / (1 - dropout))
         seen.append(inputs)
         inputs = inputs @ layer[:-1] + layer[-1]
-    errors = np.exp(log_softmax(inputs)) - targets
+    errors = np.exp(log_softmax(inputs + given)) - targets
     gradients = []
     for depth in reversed(range(len(layers))):
         gradients.append(np.vstack([seen[depth].T @ errors, errors.sum(axis=0)]))
@@ -63,11 +66,15 @@ def train(
     features: Array,
     frames: Array,
     taps: Array,
-    targets_of: Callable[[Array], Array],
+    lesson_of: Callable[[Array], tuple[Array, Array | float]],
     steps: int,
     rate: float = 0.002,
 ) -> None:
-    """Fits `layers` by Adam, seeded. `targets_of` gives the classes' shares at some of `frames`."""
+    """Fits `layers` by Adam, seeded.
+
+    For some indices into `frames`, `lesson_of` gives each class's true share, and the logits that
+    the perceptron's own are added to.
+    """
     rng = np.random.default_rng(0)
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     for step in range(steps):
@@ -75,10 +82,10 @@ def train(
         # The same hand, a little wider or narrower.
         widths, slips = (
             rng.uniform(0.75, 1.3, (BATCH, 1)),
-            rng.uniform(-0.6, 0.6, (BATCH, len(taps))),
+            rng.uniform(-0.6, 0.6, (BATCH, len(taps))) * (taps != 0),
         )
         inputs = _inputs(features, frames[chosen], np.rint(taps * widths + slips).astype(int))
-        gradients = _gradients(layers, inputs, targets_of(chosen), rng)
+        gradients = _gradients(layers, inputs, lesson_of(chosen), rng)
         now = rate * min((step + 1) / min(200, steps / 8), 1 - step / steps)
         for layer, mean, square, gradient in zip(layers, means, squares, gradients, strict=True):
             _step(layer, mean, square, gradient, now)

@@ -99,7 +99,9 @@ def distorted(ribbon: Ribbon, least: float, rng: Generator, height: int = HEIGHT
             cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.6, 1.2)), alpha=1.2
         )
     xs = (np.arange(width, dtype=np.float32) + 0.5) * np.float32(pixels.shape[1] / width)
-    ys = (np.arange(height, dtype=np.float32)[:, None] - height / 2) * np.float32(ZOOM / size)
+    # A hasty hand is flat.
+    tall = size * (rng.uniform(0.65, 1) if rng.random() < 0.2 else rng.uniform(1, 1.15))
+    ys = (np.arange(height, dtype=np.float32)[:, None] - height / 2) * np.float32(ZOOM / tall)
     haste, drift = (smooth_noise(rng, (1, width), *way) for way in ((30, 1.3), (70, 1.6)))
     tremor = smooth_noise(rng, (height, width, 2), _KNOT, rng.uniform(0.2, 1.0))
     xs = xs + haste + rng.normal(0.04, 0.2) * ys + tremor[..., 0]

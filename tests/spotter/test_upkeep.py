@@ -30,7 +30,7 @@ def volumes(index):
 
 
 def test_the_models_fingerprint_covers_its_preprocessing():
-    used = features.CORE, features.STEP, ribbon.HEIGHT, ribbon.LETTER_HEIGHT
+    used = features.CORE, features.STEP, ribbon.HEIGHT, ribbon.LETTER_HEIGHT, ribbon.UNSTRETCHING
     assert tuple(json.loads((SHIPPED / SETTINGS).read_bytes()).values()) == used
 
 
