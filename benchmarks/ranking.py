@@ -71,8 +71,10 @@ def _large_photos(folder: Path) -> None:
         cv2.imwrite(
             str(folder / f"{number}.jpg"), cv2.add(pixels, noise), [cv2.IMWRITE_JPEG_QUALITY, 92]
         )
-        for copy in range(23):
-            (folder / f"{number}-{copy}.jpg").symlink_to(folder / f"{number}.jpg")
+        data = (folder / f"{number}.jpg").read_bytes()
+        for copy in range(7):
+            # A byte of its own, since a twin would not be decoded.
+            (folder / f"{number}-{copy}.jpg").write_bytes(data + bytes([copy]))
     count, ours = len(list(folder.iterdir())), run("index", folder, "--index", f"{folder}-index")
     report("12 megapixels: indexing", 1e3 * ours / count, "ms")
     # Much of OpenCV's time goes to faulting in 36 MB of new memory for each image.

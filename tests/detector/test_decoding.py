@@ -183,7 +183,8 @@ CAPPED = """
 import resource, sys, textuality
 textuality.score(sys.argv[1])
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 200 * 2**20,) * 2)
+# The largest is a blank sheet, which is searched at its own resolution: 200 MB of pixels.
+resource.setrlimit(resource.RLIMIT_AS, (used + 400 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for path in sys.argv[2:]:
     try:

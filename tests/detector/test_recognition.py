@@ -152,10 +152,10 @@ def test_a_font_that_maps_to_the_wrong_letters_is_not_trusted():
 def test_a_rebuild_reads_again_what_an_older_recogniser_read(tmp_path):
     with textuality.Index(tmp_path, create=True) as index:
         index.add(SAMPLES / "meme.jpg", read=True)
-        assert not index.status()["outdated"]
+        assert not index.status()["newer_models"]
         with index.store.engine.begin() as connection:
             connection.execute(stages.update().values(model="rapidocr"))
-        assert index.status()["outdated"]
+        assert index.status()["newer_models"] == ["read"]
         assert not index.add().stages.get("read")
         assert index.add(rebuild=True).stages["read"] == 1
-        assert not index.status()["outdated"]
+        assert not index.status()["newer_models"]

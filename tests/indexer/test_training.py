@@ -7,7 +7,7 @@ from PIL import Image
 
 import textuality
 from detector.decoding.inputs import open_picture
-from detector.features.learned import Learned
+from detector.features.front_ends import open_front_end
 from detector.training.observation import BACKGROUND, TEXT, observe
 from detector.training.teacher import Teacher
 from detector.word_table import SHIPPED_MODEL
@@ -103,7 +103,7 @@ def test_too_little_text_is_refused_and_writes_nothing(tmp_path):
 
 
 def test_what_the_teacher_cannot_read_is_never_a_negative():
-    teacher, front_end = Teacher(), Learned(SHIPPED_MODEL)
+    teacher, front_end = Teacher(), open_front_end("learned", SHIPPED_MODEL)
     with open_picture(SAMPLES / "arabic-sign.jpg") as picture:
         unread = observe(front_end, picture, teacher.label_picture(picture))
         unlabelled = observe(front_end, picture, [])

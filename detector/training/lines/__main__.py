@@ -35,11 +35,16 @@ SEGMENTER_STEPS, SCOUT_STEPS, VERIFIER_STEPS = 10_500, 8000, 1500
 _DRAWINGS, _PATTERNS = 500, 900
 
 
-def train_segmenter(recipe: SegmenterRecipe, work: Path, seed: int, bfloat16: bool) -> None:
+def train_segmenter(
+    recipe: SegmenterRecipe, work: Path, seed: int, bfloat16: bool, start: Path | None = None
+) -> None:
+    """Goes on from the segmenter at `start`, or else from the shipped proposal network."""
     torch.manual_seed(seed)
     samples = recipe.samples()
     restore(proposal := DescriptorNetwork(), samples, SHIPPED_MODEL / PROPOSAL_FILE)
     network = SegmenterNetwork(proposal)
+    if start:
+        restore(network, samples, start)
     fit(network, recipe, [], work / "segmenter.pt", f"{seed}/segmenter", bfloat16)
     export(network, samples, work / SEGMENTER_FILE)
 
@@ -68,6 +73,7 @@ def retrain(
     work: Annotated[Path, typer.Argument(help="For checkpoints, and the three networks.")],
     exclude: Annotated[Path, typer.Option(help="Measuring images, whose near-copies are dropped.")],
     length: Annotated[int, typer.Option(help="Times the shipped networks' steps.")] = 1,
+    start: Annotated[Path | None, typer.Option(help="A segmenter to go on from.")] = None,
     seed: int = 0,
     bfloat16: Annotated[bool, typer.Option(help="Faster on CPUs that have it.")] = False,
 ) -> None:
@@ -75,7 +81,7 @@ def retrain(
     photos = without_copies(itertools.chain(labelled(data), model_labelled(data)), exclude)
     photos, run = with_made_scenes(photos, data, seed), (work, seed, bfloat16)
     decoys = Decoys.of(photos, SHIPPED_MODEL / PROPOSAL_FILE)
-    train_segmenter(SegmenterRecipe(photos, decoys, length * SEGMENTER_STEPS), *run)
+    train_segmenter(SegmenterRecipe(photos, decoys, length * SEGMENTER_STEPS), *run, start)
     train_scout(ScoutRecipe(photos, length * SCOUT_STEPS), *run)
     others = unfamiliar(photos, data, seed)
     tuning = VerifierTuning(photos, decoys, others, SHIPPED_MODEL, length * VERIFIER_STEPS)

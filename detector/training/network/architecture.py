@@ -65,6 +65,7 @@ class SegmenterNetwork(DescriptorNetwork):
         nn.init.constant_(self.refine.get_parameter("1.weight"), 0.05)
         rows = [*[cells.LOGIT] * cores.CORE.stop, cells.LOG_HEIGHT]
         rows += range(cells.CHANNELS)[cells.DOUBLE_ANGLE]
+        del self.head  # `restore` takes the layers in the order of their making.
         self.head = nn.Conv2d(64, cores.CHANNELS, 1)
         self.head.load_state_dict({n: p[rows] for n, p in proposal.head.state_dict().items()})
 

@@ -192,6 +192,14 @@ grid.addEventListener("keydown", (event) => {
   focusCard(focused.index + step, focused.part);
 });
 
+// A browser would glide to the end, and a slow glide is stopped when the scroller takes it for rest.
+addEventListener("keydown", (event) => {
+  const y = { Home: 0, End: document.documentElement.scrollHeight }[event.key];
+  if (y === undefined || view().image || !(event.target === document.body || focusedCard())) return;
+  event.preventDefault();
+  scrollTo(0, y);
+});
+
 /** The order must hold still while the viewer steps through it. */
 function refresh() {
   if (view().image && !view().files) isStale = true;
