@@ -28,7 +28,7 @@ SPACE_STATES = 2
 EXPANSION, _BASELINE_RANK = 3, 30
 _LONGEST_SCRAP, _LOOSENESS, _PULL = 5, (0.6, 1.6), 0.65
 """A crop is cut loosely or tightly by chance, so its margins are drawn towards the usual ones."""
-_READING_WEIGHT, _UNREAD = 0.004, -14.0
+_READING_WEIGHT, _UNREAD = 0.008, -14.0
 
 
 class Example(NamedTuple):

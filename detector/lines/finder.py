@@ -18,6 +18,8 @@ SURE_SCORE, DOUBTFUL_SCORE = 0.5, 0.12
 """The least score of a line by `best`, and of one that is left for recognition to judge."""
 _LENIENCE = 0.5
 """The segmenter checks the words, so those of this share of the usual prior may vote."""
+_STRICTNESS = 0.89
+"""By voting alone, doubtful words blur a line's ends, so voters need this share of its peak."""
 
 
 class FoundLines(NamedTuple):
@@ -43,7 +45,8 @@ class LineFinder:
         if textuality < (LEAST_READ_TEXTUALITY if request.read else LEAST_TEXTUALITY):
             lines = []
         elif request.method == Method.WORDS:
-            estimates = point_estimates(*described, table)
+            least_prior = max(table.line_prior, _STRICTNESS * table.line_peak)
+            estimates = point_estimates(*described, table, least_prior)
             least = table.line_score, table.line_peak
             lines = verified(vote(estimates), estimates, described.frames, *least)
         else:
