@@ -7,7 +7,9 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 serve: .venv/product
 	$(BIN)/textuality serve samples --read --index .venv/samples-index
 
+# Tests start hundreds of processes, and each would compile the source if it may not cache it.
 test: .venv/tools
+	$(BIN)/python -m compileall -q detector indexer service spotter textuality
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/training

@@ -8,7 +8,7 @@ import numpy as np
 
 from detector.common.arrays import Array
 from detector.decoding.picture import Picture
-from detector.features.base import Frames
+from detector.features.base import LocalFrames
 from detector.features.front_ends import open_front_end
 from detector.likeness import likeness_words, palette_words
 from detector.lines.estimates import covered_share, point_estimates
@@ -18,7 +18,7 @@ from detector.word_table import LIKENESS_VOCABULARY_FILE, SHIPPED_MODEL, VOCABUL
 
 
 class VisualWords(NamedTuple):
-    frames: Frames
+    frames: LocalFrames
     words: Array
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from detector.common.arrays import Array
 from detector.decoding.picture import Picture
-from detector.features.base import Frames
+from detector.features.base import LocalFrames
 from detector.features.front_ends import open_front_end
 from detector.likeness import PALETTE_WORDS, appearance_of
 from detector.vocabulary import Vocabulary
@@ -56,7 +56,7 @@ class TextMatcher:
     def _likeness(self) -> Vocabulary:
         return Vocabulary.load(self._folder / LIKENESS_VOCABULARY_FILE)
 
-    def _text(self, picture: Picture) -> Frames:
+    def _text(self, picture: Picture) -> LocalFrames:
         frames, descriptors = self._front_end.extract(picture)
         priors = self._table.words["prior"][self._vocabulary.assign(descriptors)]
         return frames.take(priors >= self._table.line_prior)
@@ -86,7 +86,7 @@ def load_matcher(folder: str) -> TextMatcher:
     return TextMatcher(Path(folder))
 
 
-def _zoomed(picture: Picture, text: Frames, zoom: float) -> Picture:
+def _zoomed(picture: Picture, text: LocalFrames, zoom: float) -> Picture:
     """Returns a picture of the same shape, zoomed about the middle of the text."""
     size = np.array([picture.width, picture.height])
     canvas = np.maximum(1, size * _ZOOMED_SIDE // size.max())
@@ -96,7 +96,7 @@ def _zoomed(picture: Picture, text: Frames, zoom: float) -> Picture:
     return Picture.of_pixels(picture.view(matrix, *canvas.tolist()))
 
 
-def _blocks(picture: Picture, text: Frames) -> Iterator[Frames]:
+def _blocks(picture: Picture, text: LocalFrames) -> Iterator[LocalFrames]:
     """Yields the largest groups of features that lie within a line's height of each other."""
     scale = (_MAP_SIDE - 1) / max(picture.width, picture.height)
     places = (text.centres * scale).astype(int).clip(0, _MAP_SIDE - 1)
@@ -109,7 +109,7 @@ def _blocks(picture: Picture, text: Frames) -> Iterator[Frames]:
         yield text.take(groups == name)
 
 
-def _keypoints(picture: Picture, text: Frames) -> Keypoints:
+def _keypoints(picture: Picture, text: LocalFrames) -> Keypoints:
     found = [Keypoints(np.zeros((0, 2)), np.zeros(0), np.zeros((0, 128)))]
     for block in _blocks(picture, text):
         reach, height = block.scales[:, None], float(np.median(block.scales))

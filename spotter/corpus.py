@@ -16,7 +16,7 @@ from spotter import patches, stored, upkeep, volume
 from spotter.files import DERIVED
 from spotter.grid import Grid
 from spotter.model import load_model
-from spotter.patches import Ballots, Patches
+from spotter.patches import Patches, Voters
 from spotter.volume import Volume
 
 _CACHED_FRAMES = 2_500_000
@@ -106,7 +106,7 @@ class Scope:
         return self.corpus.cache.grids(self._connection, self.corpus.contents(list(images)))
 
     def patches(
-        self, ballots: Callable[[Array], Ballots], budget: int, *, letters: bool = False
+        self, ballots: Callable[[Array], Voters], budget: int, *, letters: bool = False
     ) -> Patches:
         """`ballots` is given each term's count of postings, if there is too much to decode."""
         return patches.candidates(

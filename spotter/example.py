@@ -14,7 +14,7 @@ from spotter.alphabet import CHARACTERS
 from spotter.corpus import Scope
 from spotter.features import CORE, DIMENSIONS, SPACE, STEP, SURE_SPACE, Frames
 from spotter.grid import Grid
-from spotter.matching import MARGINS, Candidates, Excerpts, Found
+from spotter.matching import MARGINS, Candidates, Excerpts, Spotted
 from spotter.samples import frames_within
 
 MOVES = (-0.05, 0.0, -0.1)
@@ -113,7 +113,7 @@ def _expanded(states: Array, excerpts: Excerpts, likeness: Array, paths: Array) 
     return np.vstack([states[: word.start], mixed[word], states[word.stop :]])
 
 
-def spot(scope: Scope, example: Example, count: int) -> Found:
+def spot(scope: Scope, example: Example, count: int) -> Spotted:
     states, pool = example.states, [by_words(scope, example.states, count)]
     if example.reading and (classes := typed.classes_of(example.reading)) is not None:
         pool.append(typed.candidates(scope, example.reading, classes, count // 3))

@@ -10,7 +10,7 @@ from detector.common.errors import TooLargeError
 from spotter import example, matching
 from spotter.corpus import Scope
 from spotter.example import Example
-from spotter.matching import DEPTH, Excerpts, Found
+from spotter.matching import DEPTH, Excerpts, Spotted
 from spotter.rows import Verdict
 from spotter.verdicts import Mark
 
@@ -35,7 +35,7 @@ def _odds(examples: Sequence[Example], excerpts: Excerpts) -> Array:
     return np.asarray(np.max([np.full(len(excerpts.images), -np.inf), *own], axis=0))
 
 
-def reordered(scope: Scope, found: Found, marks: Sequence[Mark]) -> Found:
+def reordered(scope: Scope, found: Spotted, marks: Sequence[Mark]) -> Spotted:
     accepted, rejected = _examples(scope, marks, "accepted"), _examples(scope, marks, "rejected")
     if not accepted and not rejected:
         return found

@@ -30,7 +30,7 @@ from spotter.example import Example
 from spotter.files import STAGE
 from spotter.hands import Hands
 from spotter.listing import Entry
-from spotter.matching import DEPTH, Found
+from spotter.matching import DEPTH, Spotted
 from spotter.rows import MAX_LETTERS, MAX_WORDS, Box, Judgement, SpotList, SpotOptions, Verdict
 from spotter.strings import UnspellableError
 from spotter.zooming import best_zoomed
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from detector.decoding.inputs import ImageLike
 
 
-class _Run:
+class _QueryRun:
     """One query, within one state of the index."""
 
     def __init__(
@@ -67,7 +67,7 @@ class _Run:
         self.scopes = [own for scope in self.scopes if len(own := scope.narrowed(test))]
 
     def entries(
-        self, query: str, search: Callable[[Scope], Found | None], text: str | None = None
+        self, query: str, search: Callable[[Scope], Spotted | None], text: str | None = None
     ) -> list[Entry]:
         """Returns the hits of one word. `search` gives None where it cannot answer."""
         marks, entries = verdicts.marks_of(self.connection, self._folder, query), []
@@ -126,10 +126,10 @@ class Finder:
                     run.narrow(among(np.array([entry.image for entry in found[-1]], int)))
             return run.page(listing.merged(found, options.together), next(iter(words)))
 
-    def _by_string(self, run: _Run, word: str, text: str) -> list[Entry]:
+    def _by_string(self, run: _QueryRun, word: str, text: str) -> list[Entry]:
         refusals: dict[Scope, UnspellableError] = {}
 
-        def search(scope: Scope) -> Found | None:
+        def search(scope: Scope) -> Spotted | None:
             files = tuple(hands.hand_files(self._store.folder, self._lent))
             own = self._loaded_hands(
                 scope.corpus, files, tuple(f.stat().st_mtime_ns for f in files)
@@ -154,7 +154,7 @@ class Finder:
         with self._running(options) as run:
             name = verdicts.EXAMPLE + self._task(fingerprint, crop)
 
-            def search(scope: Scope) -> Found:
+            def search(scope: Scope) -> Spotted:
                 def at(zooms: Array) -> list[Example]:
                     task = functools.partial(examples_at, scope.model, zooms.tolist(), None)
                     with suppress(ImageError, TooLargeError):
@@ -175,7 +175,7 @@ class Finder:
                 raise NotReadyError(f"Image {image} awaits `textuality index --spot`.")
             [(_, grid)] = Scope(home, run.connection).grids([image])
 
-            def search(scope: Scope) -> Found:
+            def search(scope: Scope) -> Spotted:
                 own: Example | None = (
                     example.example_in(grid, box) if scope.corpus is home else None
                 )
@@ -222,9 +222,9 @@ class Finder:
         return self._workers.call(functools.partial(process_page, task), (source, page))
 
     @contextmanager
-    def _running(self, options: SpotOptions) -> Iterator[_Run]:
+    def _running(self, options: SpotOptions) -> Iterator[_QueryRun]:
         with self._store.reading() as state:
-            yield _Run(self._store, state, self._current(*state), options)
+            yield _QueryRun(self._store, state, self._current(*state), options)
 
     def _current(self, connection: sql.Connection, snapshot: Snapshot) -> list[Corpus]:
         with self._loading:

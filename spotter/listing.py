@@ -12,7 +12,7 @@ from indexer.query import Query
 from indexer.search import answer
 from indexer.segments.snapshot import Snapshot
 from spotter import matching
-from spotter.matching import Found
+from spotter.matching import Spotted
 from spotter.rows import Box, Spot, Verdict
 from spotter.verdicts import Mark
 
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     verdict: Verdict | None = None
 
 
-def spotted(found: Found, query: str) -> list[Entry]:
+def spotted(found: Spotted, query: str) -> list[Entry]:
     columns = found.images, found.boxes, found.odds.clip(1 - _JUDGED, _JUDGED - 1)
     return [Entry(*row, query) for row in zip(*(c.tolist() for c in columns), strict=True)]  # type: ignore[call-arg]
 

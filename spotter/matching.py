@@ -56,7 +56,7 @@ def pooled(lists: Sequence[Candidates], absent: float) -> tuple[Candidates, Arra
     return pool, np.array(scores)
 
 
-class Found(NamedTuple):
+class Spotted(NamedTuple):
     images: Array
     boxes: Array
     """Hits x 4, in the pixels of each page."""
@@ -64,13 +64,13 @@ class Found(NamedTuple):
     """The log odds that each is right."""
     rows: Array
 
-    def taken(self, which: Array | slice) -> "Found":
-        return Found._make(column[which] for column in self)
+    def taken(self, which: Array | slice) -> "Spotted":
+        return Spotted._make(column[which] for column in self)
 
 
-def joined(parts: Sequence[Found]) -> Found:
-    none = Found(np.zeros(0, int), np.zeros((0, 4)), np.zeros(0), np.zeros((0, 2), int))
-    return Found._make(map(np.concatenate, zip(none, *parts, strict=True)))
+def joined(parts: Sequence[Spotted]) -> Spotted:
+    none = Spotted(np.zeros(0, int), np.zeros((0, 4)), np.zeros(0), np.zeros((0, 2), int))
+    return Spotted._make(map(np.concatenate, zip(none, *parts, strict=True)))
 
 
 def with_break(table: Array) -> Array:
@@ -168,13 +168,13 @@ class Excerpts:
         """Returns the boxes of the words from about these first to last frames."""
         return _ink_boxes(self.frames, np.ascontiguousarray(spans), self.limits)
 
-    def found(self, spans: Array, boxes: Array, odds: Array) -> Found:
+    def found(self, spans: Array, boxes: Array, odds: Array) -> Spotted:
         """`boxes` are at the common size. A hit that is mostly no writing loses its odds."""
         unwritten = np.append(0, self.frames.unwritten.cumsum())[spans + np.array([0, 1])]
         shares = np.diff(unwritten)[:, 0] / (np.diff(spans)[:, 0].clip(0) + 1)
         odds = odds - _UNWRITTEN_COST * np.maximum(shares - _USUALLY_UNWRITTEN, 0)
         rows = (spans - self.limits[:-1, None]) // 2 + self._firsts[:, None] + (0, 1)
-        return Found(self.images, boxes / np.tile(self.zooms, 2), odds, rows)
+        return Spotted(self.images, boxes / np.tile(self.zooms, 2), odds, rows)
 
 
 def overlaps(boxes: Array, others: Array) -> Array:

@@ -17,7 +17,7 @@ POSTINGS = 12_000_000
 _MOST_WORDS, _ROWS_PER_LETTER, _LEAST_CELL_BITS = 140, 3.8, 2
 
 
-class Ballots(NamedTuple):
+class Voters(NamedTuple):
     """Each posting of a term votes for a word that begins `offsets` rows earlier."""
 
     terms: Array
@@ -45,7 +45,7 @@ class Patches(NamedTuple):
         return self.images[owners], self.firsts[owners] - self.offsets[owners]
 
 
-def letter_ballots(classes: Sequence[int], counts: Array) -> Ballots:
+def letter_ballots(classes: Sequence[int], counts: Array) -> Voters:
     """Returns the trigrams of a typed word, weighted by their rarity in `counts` of postings."""
     spelt = np.array([GAP, *classes, GAP])
     known = np.lib.stride_tricks.sliding_window_view(spelt < len(CHARACTERS), 3).all(axis=1)
@@ -53,10 +53,10 @@ def letter_ballots(classes: Sequence[int], counts: Array) -> Ballots:
     offsets = np.rint(np.flatnonzero(known) * _ROWS_PER_LETTER).astype(np.int64)
     weights = np.log((counts[WORDS:].sum() + 2) / (counts[terms] + 1)).astype(np.float32)
     length = len(classes) * _ROWS_PER_LETTER
-    return Ballots(terms, offsets, weights, length, 0.4 * length)
+    return Voters(terms, offsets, weights, length, 0.4 * length)
 
 
-def visual_ballots(table: Array, frames: float, counts: Array) -> Ballots:
+def visual_ballots(table: Array, frames: float, counts: Array) -> Voters:
     """Returns each state's likeliest words, weighted by how much likelier than usual they are.
 
     `table` is words x states, for a word of about so many `frames`.
@@ -71,14 +71,14 @@ def visual_ballots(table: Array, frames: float, counts: Array) -> Ballots:
     # A state whose words are everywhere says little.
     weights = np.maximum(lead, 0) * -np.log(shares + 1e-3) / np.sqrt(1 + 50 * shares)
     offsets = np.rint(states * frames / table.shape[1] / 2).astype(np.int64).repeat(terms.shape[1])
-    return Ballots(
+    return Voters(
         terms.ravel(), offsets, weights.ravel().astype(np.float32), frames / 2, frames / 12
     )
 
 
 @compiled
 def _peaks(
-    starts: Array, postings: Array, ballots: Ballots, bits: int, votes: Array, least: float
+    starts: Array, postings: Array, ballots: Voters, bits: int, votes: Array, least: float
 ) -> tuple[Array, Array]:
     """Returns the first rows and votes of the pairs of cells that beat their neighbours."""
     votes[:] = 0
@@ -101,7 +101,7 @@ Spans = tuple[Array, Array]
 
 
 def _voted(
-    volumes: Sequence[Volume], wanted: Sequence[Array], ballots: Ballots, budget: int
+    volumes: Sequence[Volume], wanted: Sequence[Array], ballots: Voters, budget: int
 ) -> list[Spans]:
     bits = max(_LEAST_CELL_BITS, round(np.log2(ballots.slack + 1)))
     before, after = round(0.4 * ballots.length) + 3, round(1.4 * ballots.length) + (2 << bits) + 3
@@ -132,7 +132,7 @@ def _voted(
 def candidates(
     volumes: Sequence[Volume],
     wanted: Sequence[Array],
-    ballots: Callable[[], Ballots],
+    ballots: Callable[[], Voters],
     budget: int,
     *,
     letters: bool,

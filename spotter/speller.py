@@ -11,7 +11,7 @@ from spotter import alphabet, baum_welch, example, matching, patches, perceptron
 from spotter.corpus import Scope
 from spotter.features import STEP
 from spotter.hand import TAPS, Hand, presence, states_of
-from spotter.matching import MARGINS, Candidates, Excerpts, Found
+from spotter.matching import MARGINS, Candidates, Excerpts, Spotted
 from spotter.model import SpotterModel
 from spotter.spelling import SPACE, is_spaced, spelled
 
@@ -69,7 +69,7 @@ class Speller:
         own = scope.patches(functools.partial(patches.visual_ballots, table, length), example.ROWS)
         return matching.best_paths(table, moves, own, length, count)
 
-    def judged(self, excerpts: Excerpts, letters: str) -> Found:
+    def judged(self, excerpts: Excerpts, letters: str) -> Spotted:
         """Decodes the excerpts by the perceptron, which tells more than a visual word can."""
         hand, (states, moves, length) = self.hand, self._hmm(letters)
         layers, descriptors = (

@@ -8,7 +8,7 @@ from indexer.filters import among
 from spotter import alphabet, matching, typed
 from spotter.corpus import Scope
 from spotter.hands import Hands
-from spotter.matching import MARGINS, Excerpts, Found
+from spotter.matching import MARGINS, Excerpts, Spotted
 from spotter.speller import Speller
 
 _UNREAD = -20.0
@@ -19,7 +19,7 @@ class UnspellableError(NotReadyError):
     """No model of these pages has the letters of a word."""
 
 
-def _by_letters(scope: Scope, word: str, classes: Array, count: int) -> Found:
+def _by_letters(scope: Scope, word: str, classes: Array, count: int) -> Spotted:
     images, rows, odds = typed.candidates(scope, word, classes, count)
     excerpts = Excerpts(scope, images, rows)
     spans = excerpts.spans + typed.EDGES
@@ -28,7 +28,7 @@ def _by_letters(scope: Scope, word: str, classes: Array, count: int) -> Found:
 
 def _by_hand(
     scope: Scope, speller: Speller, letters: str, word: str, classes: Array | None, count: int
-) -> Found:
+) -> Spotted:
     lists = [speller.candidates(scope, letters, count if classes is None else count // 2)]
     if classes is not None:
         lists.append(typed.candidates(scope, word, classes, count))
@@ -38,7 +38,7 @@ def _by_hand(
     return found._replace(odds=say * found.odds + (1 - say) * np.maximum(odds[-1], _UNREAD))
 
 
-def spot(scope: Scope, hands: Hands, text: str, count: int) -> Found:
+def spot(scope: Scope, hands: Hands, text: str, count: int) -> Spotted:
     word = alphabet.folded(text)
     classes = typed.classes_of(word) if scope.model.reads else None
     shares = hands.shared_out(text, every=classes is None)

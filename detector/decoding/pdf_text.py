@@ -27,7 +27,7 @@ _UNPAINTED = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_C
 _WORDLESS_ANNOTATIONS = (pdfium.FPDF_ANNOT_LINK, pdfium.FPDF_ANNOT_POPUP)
 
 
-class _Run(NamedTuple):
+class _WordRun(NamedTuple):
     """A word's characters, and its box along and across its own direction, in pixels."""
 
     first: int
@@ -39,7 +39,7 @@ class _Run(NamedTuple):
     right: float
     bottom: float
 
-    def continues(self, before: "_Run") -> bool:
+    def continues(self, before: "_WordRun") -> bool:
         size = max(self.size, before.size)
         # As a distance between intervals, the gap also suits scripts that run leftwards.
         gap = max(self.left - before.right, before.left - self.right)
@@ -102,7 +102,7 @@ def _count(textpage: Any) -> int:
     return int(pdfium.FPDFText_CountChars(textpage))
 
 
-def _runs(textpage: Any, text: str, matrix: Array) -> Iterator[_Run]:
+def _runs(textpage: Any, text: str, matrix: Array) -> Iterator[_WordRun]:
     spans = [found.span() for found in _WORD.finditer(text)]
     if not spans:
         return
@@ -124,7 +124,7 @@ def _runs(textpage: Any, text: str, matrix: Array) -> Iterator[_Run]:
     highs = [np.maximum.reduceat(v.max(axis=1) - slack, starts) for v in (turned.real, turned.imag)]
     boxes = np.column_stack([*lows, *highs]).tolist()
     for span, angle, size, box in zip(spans, angles, sizes, boxes, strict=True):
-        yield _Run(*span, angle, size, *box)
+        yield _WordRun(*span, angle, size, *box)
 
 
 def _boxes(textpage: Any, indices: list[int]) -> Array:
@@ -145,8 +145,8 @@ def _corners(boxes: list[tuple[float, float, float, float]]) -> Array:
     return np.array(boxes).reshape(-1, 4)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
 
 
-def _lines(runs: Iterator[_Run]) -> list[list[_Run]]:
-    lines: list[list[_Run]] = []
+def _lines(runs: Iterator[_WordRun]) -> list[list[_WordRun]]:
+    lines: list[list[_WordRun]] = []
     for run in runs:
         if lines and run.continues(lines[-1][-1]):
             lines[-1].append(run)
@@ -155,7 +155,7 @@ def _lines(runs: Iterator[_Run]) -> list[list[_Run]]:
     return lines
 
 
-def _line(textpage: Any, text: str, runs: list[_Run]) -> LayerLine:
+def _line(textpage: Any, text: str, runs: list[_WordRun]) -> LayerLine:
     top, bottom = min(run.top for run in runs), max(run.bottom for run in runs)
     boxes = [(run.left, top, run.right, bottom) for run in runs]
     boxes.append((min(run.left for run in runs), top, max(run.right for run in runs), bottom))

@@ -8,7 +8,7 @@ from detector.common.arrays import Array
 from detector.decoding.picture import Picture
 
 
-class Frames(NamedTuple):
+class LocalFrames(NamedTuple):
     """Where local features lie, in the picture's pixels."""
 
     centres: Array
@@ -20,12 +20,12 @@ class Frames(NamedTuple):
     def scales(self) -> Array:
         return np.asarray(np.sqrt(self.axes.prod(axis=1)))
 
-    def take(self, chosen: Array) -> "Frames":
-        return Frames(*(column[chosen] for column in self))
+    def take(self, chosen: Array) -> "LocalFrames":
+        return LocalFrames(*(column[chosen] for column in self))
 
 
 class Features(NamedTuple):
-    frames: Frames
+    frames: LocalFrames
     descriptors: Array
 
 

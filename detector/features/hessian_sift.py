@@ -7,7 +7,7 @@ import numpy as np
 
 from detector.common.errors import missing_extra
 from detector.decoding.picture import Picture
-from detector.features.base import Features, Frames
+from detector.features.base import Features, LocalFrames
 from detector.preprocessing import Preprocessing
 
 _LEAST_SIDE = 24
@@ -34,7 +34,7 @@ class HessianSift:
         keypoints, sift = self._detect(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY))
         # A keypoint is x, y and the lower triangle of the matrix that maps a circle to its ellipse.
         x, y, a, c, d = keypoints[:, :5].T.astype(np.float32)
-        frames = Frames(
+        frames = LocalFrames(
             (np.column_stack([x, y]) + 0.5) / scale,
             np.column_stack([a, np.hypot(c, d)]) / scale,
             np.zeros(len(x), np.float32),

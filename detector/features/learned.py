@@ -6,7 +6,7 @@ import numpy as np
 
 from detector.decoding.picture import Picture
 from detector.features import cells
-from detector.features.base import Features, Frames
+from detector.features.base import Features, LocalFrames
 from detector.features.proposal import Cells, ProposalNetwork
 from detector.features.small_text import SmallTextSearch
 from detector.features.verifier import Verifier
@@ -31,7 +31,7 @@ class Learned:
         found = self._propose.with_coarser(picture, found)
         self._verifier.revise(picture, found, decode=is_fine)
         found = found.take(found.logits > self._settings.least_logit)
-        frames = Frames(found.centres, np.column_stack([found.heights] * 2), found.angles)
+        frames = LocalFrames(found.centres, np.column_stack([found.heights] * 2), found.angles)
         appearance = found.outputs[:, cells.APPEARANCE]
         appearance = appearance / (np.linalg.norm(appearance, axis=1, keepdims=True) + 1e-6)
         confidence = np.minimum(found.logits, self._settings.sure_logit)

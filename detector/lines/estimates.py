@@ -8,7 +8,7 @@ import numpy as np
 
 from detector.common.arrays import Array
 from detector.common.geometry import covered_cells
-from detector.features.base import Frames
+from detector.features.base import LocalFrames
 from detector.word_table import WordTable
 
 _GRID = 160
@@ -41,7 +41,7 @@ def voters(words: Array, word_table: WordTable, least_prior: float | None = None
 
 
 def point_estimates(
-    frames: Frames, words: Array, word_table: WordTable, least_prior: float | None = None
+    frames: LocalFrames, words: Array, word_table: WordTable, least_prior: float | None = None
 ) -> Estimates:
     """Returns the voters' estimates, by the paper's equation 1 in each feature's own direction."""
     chosen = voters(words, word_table, least_prior)

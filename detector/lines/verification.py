@@ -6,7 +6,7 @@ import numpy as np
 
 from detector.common.arrays import Array
 from detector.common.geometry import Rectangle
-from detector.features.base import Frames
+from detector.features.base import LocalFrames
 from detector.lines.estimates import Estimates
 from detector.lines.line import Line, without_overlaps
 from detector.lines.voting import Candidate
@@ -49,7 +49,7 @@ def _is_text(
 def verified(
     candidates: list[Candidate],
     estimates: Estimates,
-    everything: Frames,
+    everything: LocalFrames,
     least_score: float,
     least_peak: float = 0.0,
 ) -> list[Line]:

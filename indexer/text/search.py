@@ -72,7 +72,7 @@ def find(
         from indexer.text import regex
 
         return regex.find(index, regex.literal(plain(query).strip()), allowed)
-    finder = _Finder(index, terms, allowed)
+    finder = _TermMatcher(index, terms, allowed)
     documents, grades, evidence = finder.holding(near=False)
     if not exact and len(documents) < FEW:
         documents, grades, evidence = finder.holding(near=True)
@@ -99,7 +99,7 @@ def _groups(terms: Sequence[Spelling]) -> list[range]:
     return list(dict.fromkeys([*groups, range(count)]))
 
 
-class _Finder:
+class _TermMatcher:
     """Takes the terms rarest first, and looks for each only where all before it were found."""
 
     def __init__(

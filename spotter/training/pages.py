@@ -22,7 +22,7 @@ _LEAST_SIDE = 1500
 _NOT_HANDWRITING = re.compile(r"^(imp_|oldbatch_)?wikitexte_\d+$")
 
 
-class Collection(NamedTuple):
+class TranscribedSet(NamedTuple):
     share: float
     """Of the lines that training sees."""
     commit: str = ""
@@ -31,18 +31,18 @@ class Collection(NamedTuple):
 
 
 COLLECTIONS = {
-    "CREMMA-AN-TestamentsDePoilus": Collection(0.12, "8ffa4a8cd4", "data/batch-1/"),
-    "CREMMA-MSS-19": Collection(0.07, "d8f466de72", "data/(?!poemes-louise-trudelle)"),
-    "CREMMA-MSS-20": Collection(0.01, "f737d0cb53", "data/"),
-    "CREMMA-MSS-18": Collection(0.09, "e4a8914180", "data/"),
-    "CREMMA-MSS-17": Collection(0.05, "172906fdb7", "data/"),
-    "Copiste-d-un-jour": Collection(0.12, "a3636d2e15", "alto/"),
-    "modern-roman-languages": Collection(0.07, "4d14c1c6ac", "data/(?!.*chocomufin)"),
-    "timeuscorpus": Collection(0.08, "df8ee63837", "data/.*/alto/"),
-    "lectaurep-repertoires": Collection(0.07, "3d1c86cf53", "data/"),
-    IAM: Collection(0.22, "a1de352fb9"),
-    RENDERED: Collection(0.07),
-    PRINTED: Collection(0.06),
+    "CREMMA-AN-TestamentsDePoilus": TranscribedSet(0.12, "8ffa4a8cd4", "data/batch-1/"),
+    "CREMMA-MSS-19": TranscribedSet(0.07, "d8f466de72", "data/(?!poemes-louise-trudelle)"),
+    "CREMMA-MSS-20": TranscribedSet(0.01, "f737d0cb53", "data/"),
+    "CREMMA-MSS-18": TranscribedSet(0.09, "e4a8914180", "data/"),
+    "CREMMA-MSS-17": TranscribedSet(0.05, "172906fdb7", "data/"),
+    "Copiste-d-un-jour": TranscribedSet(0.12, "a3636d2e15", "alto/"),
+    "modern-roman-languages": TranscribedSet(0.07, "4d14c1c6ac", "data/(?!.*chocomufin)"),
+    "timeuscorpus": TranscribedSet(0.08, "df8ee63837", "data/.*/alto/"),
+    "lectaurep-repertoires": TranscribedSet(0.07, "3d1c86cf53", "data/"),
+    IAM: TranscribedSet(0.22, "a1de352fb9"),
+    RENDERED: TranscribedSet(0.07),
+    PRINTED: TranscribedSet(0.06),
 }
 
 

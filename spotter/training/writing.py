@@ -21,7 +21,7 @@ _OTHER_FONTS, _OTHER_LETTER_FORM = 0.75, 0.12
 """No font varies as a hand does, so other fonts stand in for a writer's other letter forms."""
 
 
-class Style(NamedTuple):
+class Penmanship(NamedTuple):
     """What one writer keeps to. Lengths are in drawn pixels."""
 
     size: float
@@ -37,7 +37,7 @@ class Style(NamedTuple):
     tremor: float
 
     @classmethod
-    def random(cls, rng: Generator, may_join: bool) -> "Style":
+    def random(cls, rng: Generator, may_join: bool) -> "Penmanship":
         joins = may_join and rng.random() < 0.4
         letter_gap = rng.uniform(0, 7) if joins else rng.uniform(-1, 2.5)
         return cls(
@@ -61,7 +61,7 @@ def smooth_noise(rng: Generator, shape: tuple[int, ...], cell: int, spread: floa
 
 
 def _set(
-    words: list[tuple[int, Array]], fonts: list[Font], style: Style, width: int, rng: Generator
+    words: list[tuple[int, Array]], fonts: list[Font], style: Penmanship, width: int, rng: Generator
 ) -> tuple[Array, Array]:
     """An upright line, and the position of each column."""
     ink, positions = np.zeros((HEIGHT, width), np.uint8), np.full(width, SPACE, np.float32)
@@ -89,7 +89,7 @@ def _set(
 
 
 def _written(
-    words: list[tuple[int, Array]], fonts: list[Font], style: Style, rng: Generator
+    words: list[tuple[int, Array]], fonts: list[Font], style: Penmanship, rng: Generator
 ) -> tuple[Array, Array]:
     """The line as an unsteady hand writes it, and the position of each frame."""
     size = style.size * rng.lognormal(0, 0.06)
@@ -110,7 +110,7 @@ def _written(
     return _inked(ink, style, rng), positions[columns.astype(int)]
 
 
-def _inked(ink: Array, style: Style, rng: Generator) -> Array:
+def _inked(ink: Array, style: Penmanship, rng: Generator) -> Array:
     """At the size that is seen, with a typical stroke at 1."""
     pen = max(1, style.pen + int(rng.integers(-1, 2)))
     ink = cv2.dilate(ink, np.ones((rng.integers(1, pen + 1), pen), np.uint8))
@@ -147,7 +147,7 @@ def _on_a_page(lines: Array, pitch: float, rng: Generator) -> Array:
 
 def twice(alphabet: Alphabet, fonts: list[Font], count: int, rng: Generator) -> tuple[Array, Array]:
     """Ink and positions of `count` lines, then of the same with their words in another order."""
-    style = Style.random(rng, bool(alphabet.initials))
+    style = Penmanship.random(rng, bool(alphabet.initials))
     first, other = ([fonts[i] for i in rng.integers(len(fonts), size=2)] for _ in range(2))
     second = other if rng.random() < _OTHER_FONTS else first
     shares = rng.permutation(1 / (np.arange(len(alphabet.letters)) + 4))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detector.common.geometry import Rectangle
-from detector.features.base import Frames
+from detector.features.base import LocalFrames
 from detector.lines.estimates import Estimates, covered_share
 from detector.lines.verification import verified
 from detector.lines.voting import vote
@@ -42,7 +42,7 @@ def lines(estimates, others=()):
     return verified(
         vote(estimates),
         estimates,
-        Frames(centres, np.ones_like(centres), np.zeros(len(centres))),
+        LocalFrames(centres, np.ones_like(centres), np.zeros(len(centres))),
         0.5,
     )
 
@@ -92,7 +92,7 @@ def test_too_low_a_textual_ratio():
 def test_edges_that_are_far_from_parallel():
     estimates = on(LINE)
     [candidate] = vote(estimates)
-    frames = Frames(estimates.middles, np.ones((60, 2)), np.zeros(60))
+    frames = LocalFrames(estimates.middles, np.ones((60, 2)), np.zeros(60))
     assert verified([candidate], estimates, frames, 0.5)
     assert not verified([candidate._replace(divergence=1.0)], estimates, frames, 0.5)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import textuality
 from textuality.cli import options
 from textuality.cli.options import DEFAULT_INDEX
 from textuality.cli.searching import query_of, say_tally, with_query_options
@@ -40,10 +41,9 @@ def export(
     from indexer.export.run import export
     from indexer.job.progress import Progress
     from indexer.search import Tally
-    from textuality.index import Index
 
     query = query_of(given)
-    with Index(index) as opened, showing(Progress()) as progress:
+    with textuality.Index(index) as opened, showing(Progress()) as progress:
         done = export(opened.store, query, output, progress, mask=mask, workers=workers)
     for uri, reason in done.failures:
         say(f"{uri}: {reason}")

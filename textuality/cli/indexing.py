@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
+import textuality
 from detector.common.errors import TextualityError, printable
 from indexer.job.options import JobOptions
 from indexer.output.formats import Format
@@ -61,14 +62,13 @@ def index(
 ) -> None:
     """Index new and changed images. Without a source, update all that the index has."""
     from indexer.job.progress import Progress
-    from textuality.index import Index
     from textuality.jobs import start_workers
 
     progress, found = Progress(watched=True), find_sources(sources, folder, job)
     # The workers first, so that a cluster that does not answer leaves no empty index.
     with (
         start_workers(workers, cluster) as pool,
-        Index(folder, create=bool(found), model=model) as opened,
+        textuality.Index(folder, create=bool(found), model=model) as opened,
         showing(progress),
     ):
         try:
@@ -112,11 +112,10 @@ def status(
     from indexer.output.writing import write_rows
     from indexer.segments.segment import DamagedSegmentError
     from indexer.status import COLUMNS
-    from textuality.index import Index
 
     if failed + skipped + pending > 1:
         raise TextualityError("List one of --failed, --skipped and --pending at a time.")
-    with Index(folder) as opened:
+    with textuality.Index(folder) as opened:
         if verify:
             for path in (damaged := opened.damaged()):
                 say(str(DamagedSegmentError(path)))
@@ -141,9 +140,7 @@ def remove(
     folder: options.IndexFolder = DEFAULT_INDEX,
 ) -> None:
     """Take images, files, folders or sources out of an index. No file is deleted."""
-    from textuality.index import Index
-
-    with Index(folder) as opened:
+    with textuality.Index(folder) as opened:
         count = opened.remove(*(int(item) if item.isdecimal() else item for item in what), say=say)
     say(f"{count:,} removed.")
 
@@ -154,8 +151,6 @@ def relocate(
     folder: options.IndexFolder = DEFAULT_INDEX,
 ) -> None:
     """Tell an index that a source or folder has moved. Ids and all work are kept."""
-    from textuality.index import Index
-
-    with Index(folder) as opened:
+    with textuality.Index(folder) as opened:
         count = opened.relocate(old, new)
     say(f"{count:,} files relocated. `textuality index` checks them against their new place.")

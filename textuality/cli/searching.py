@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import textuality
 from indexer.output.formats import Format
 from indexer.query import VERIFIED, Order, Query
 from indexer.text.scripts import SCRIPTS
@@ -98,11 +99,10 @@ def search(
 ) -> None:
     """List images: the most textual first, or those that show some text."""
     from indexer.output.answers import write_answer
-    from textuality.index import Index
 
     exports = output or given["with_lines"] or given["keywords"] or kind == Format.HTML
     query = query_of(given, 0 if exports else _SHOWN_HITS)
-    with Index(index) as opened, opened.store.reading() as (connection, snapshot):
+    with textuality.Index(index) as opened, opened.store.reading() as (connection, snapshot):
         tally = write_answer(connection, snapshot, query, kind, output, canvas).tally
     by_default = given["limit"] is None and query.is_for_text
     say_tally(tally, cut_short=by_default and query.offset + tally.listed < tally.total)

@@ -2,18 +2,17 @@
 
 import functools
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import textuality
 from detector.common.errors import ImageError, TextualityError
+from spotter.rows import LIKELY, MAX_LIMIT, SPOT_COLUMNS, VERDICT_COLUMNS, SpotList, parse_box
 from textuality.cli import options
 from textuality.cli.options import DEFAULT_INDEX
 from textuality.cli.searching import say_tally
 from textuality.cli.terminal import say
-
-if TYPE_CHECKING:
-    from spotter.rows import SpotList
 
 _PLACE = "ID:x1,y1,x2,y2"
 
@@ -23,17 +22,14 @@ def _places(what: str) -> Any:
 
 
 def _place(text: str) -> dict[str, Any]:
-    from spotter.rows import parse_box
-
     image, _, box = text.partition(":")
     if not (image.isascii() and image.isdigit() and len(image) < 20):
         raise TextualityError(f"A hit is named as {_PLACE}, not {text[:40]!r}.")
     return {"id": int(image), "box": parse_box(box.strip("[] "))}
 
 
-def _remark(spots: "SpotList", is_first_page: bool) -> None:
+def _remark(spots: SpotList, is_first_page: bool) -> None:
     from indexer.search import Tally
-    from spotter.rows import LIKELY
 
     if is_first_page and not any(spot["score"] >= LIKELY for spot in spots):
         say(f"No hit scores {LIKELY} or more: the word is probably not in these pages.")
@@ -73,8 +69,6 @@ def spot(
 ) -> None:
     """Find a written word, typed or by example."""
     from indexer.output.writing import write_rows
-    from spotter.rows import MAX_LIMIT, SPOT_COLUMNS, VERDICT_COLUMNS, parse_box
-    from textuality.index import Index
 
     if sum(map(bool, (image, text, box, verdicts))) != 1 or (page is None) != (box is None):
         raise TextualityError("Give --image, or --text, or --id with --box, or --verdicts.")
@@ -82,7 +76,7 @@ def spot(
     judged = [(_place(one), verdict) for verdict, own in given.items() for one in own or []]
     if judged and (verdicts or len(text or []) > 1):
         raise TextualityError("A verdict belongs to one query: give one word or example with it.")
-    with Index(index, spotter=spotter) as opened:
+    with textuality.Index(index, spotter=spotter) as opened:
         if verdicts:
             write_rows(opened.spot_verdicts(), VERDICT_COLUMNS, kind, output)
             return

@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
+import textuality
 from textuality.cli import options
 from textuality.cli.terminal import say, showing
 
 app = typer.Typer(help="Learn from your own images.", no_args_is_help=True, rich_markup_mode=None)
 
 
-class Features(StrEnum):
+class FrontEndName(StrEnum):
     LEARNED = "learned"
     HESSIAN_SIFT = "hessian-sift"
 
@@ -21,7 +22,7 @@ class Features(StrEnum):
 def words(
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE...")],
     output: Annotated[Path, typer.Option(help="The model's folder, for --model.")],
-    features: Features = Features.LEARNED,
+    features: FrontEndName = FrontEndName.LEARNED,
     truth: Annotated[
         Path | None, typer.Option(help="Text regions as JSON Lines. By default RapidOCR labels.")
     ] = None,
@@ -53,9 +54,7 @@ def spotter(
     index: options.IndexFolder = options.DEFAULT_INDEX,
 ) -> None:
     """Learn a hand from transcribed words or lines, for `spot --text`."""
-    from textuality.index import Index
-
-    with Index(index) as opened:
+    with textuality.Index(index) as opened:
         used, given = opened.train_spotter(*annotations)
     left = (
         f" The other {given - used:,} have no letters, or no writing under them."

@@ -11,7 +11,7 @@ from torch.nn import functional
 from detector.common.arrays import Array
 from detector.features import scout
 from detector.lines import cores
-from detector.training.lines.sampler import Example, LineSampler
+from detector.training.lines.sampler import LineCrop, LineSampler
 from detector.training.loop.fit import Losses, Recipe
 from detector.training.loop.places import Place
 from detector.training.network.corpus import Photo
@@ -21,7 +21,7 @@ from detector.training.synthetic.render import log_uniform
 _MINED_BATCHES = 16
 
 
-class _LineRecipe(Recipe):
+class _CropRecipe(Recipe):
     """Batches of crops round lines, hard negatives and other text-free places."""
 
     in_process = True
@@ -66,13 +66,13 @@ class _LineRecipe(Recipe):
             logits += output[:, cores.CORE].amax(dim=(1, 2, 3)).tolist()
         return [tried[index] for index in np.argsort(logits)[-len(tried) // 8 :]]
 
-    def _stacked(self, places: list[Place], step: int = 0) -> Example:
+    def _stacked(self, places: list[Place], step: int = 0) -> LineCrop:
         size = self.sizes[step % len(self.sizes)]
         examples = [self.sampler.example(place, size, self.blur_chance) for place in places]
-        return Example(*map(np.stack, zip(*examples, strict=True)))
+        return LineCrop(*map(np.stack, zip(*examples, strict=True)))
 
 
-class SegmenterRecipe(_LineRecipe):
+class SegmenterRecipe(_CropRecipe):
     batch_size, text_share, blur_chance = 24, 0.875, 0.15
     sizes = (160, 96), (192, 64), (128, 96), (160, 64), (160, 128)
 
@@ -105,7 +105,7 @@ class SegmenterRecipe(_LineRecipe):
         return losses
 
 
-class ScoutRecipe(_LineRecipe):
+class ScoutRecipe(_CropRecipe):
     batch_size, text_share, blur_chance = 32, 0.45, 0.06
     sizes = ((128, 96),)
 

@@ -42,7 +42,7 @@ LABELLINGS = {
 _TEXT_FREE = Labelling(0, 1, False)
 
 
-class Example(NamedTuple):
+class LineCrop(NamedTuple):
     pixels: Pixels
     core: Array
     weight: Array
@@ -86,7 +86,7 @@ class LineSampler:
             angle += rng.choice([math.pi, rng.uniform(-math.pi, math.pi)])
         return Place(index, x, y, min(2.2, height / max(box.height, 1)), angle)
 
-    def example(self, place: Place, size: tuple[int, int], blur_chance: float) -> Example:
+    def example(self, place: Place, size: tuple[int, int], blur_chance: float) -> LineCrop:
         """Returns a distorted crop round the place, `size` pixels wide and high."""
         rng, pyramid, (width, height) = self.rng, self.pyramids[place.photo], size
         angle = place.angle + rng.gauss(0, 0.14) * (rng.random() < 0.5)
@@ -101,4 +101,4 @@ class LineSampler:
             pixels = cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.4, 1), beta=rng.uniform(0, 50))
         ribbons = self._ribbons[place.photo]
         moved = ribbons._replace(quads=transform(ribbons.quads, matrix))
-        return Example(recoloured(pixels, rng), *targets(moved, self._heights, width, height))
+        return LineCrop(recoloured(pixels, rng), *targets(moved, self._heights, width, height))

@@ -43,7 +43,7 @@ _BOOK_FACES = re.compile(
 _MARKS = alphabet.IDEOGRAPHS, alphabet.FOREIGN, alphabet.UPSIDE_DOWN
 
 
-class Example(NamedTuple):
+class LabelledStrip(NamedTuple):
     grey: Array
     symbols: str
     caseless: bool = False
@@ -98,18 +98,18 @@ class LineRecipe(Recipe):
     def losses(self) -> Losses:
         return _losses
 
-    def example(self) -> Example:
+    def example(self) -> LabelledStrip:
         ((kind, name),) = self.rng.choices(list(_SHARES), list(_SHARES.values()))
         if kind == "scenery":
             shape = HEIGHT, CELL * self.rng.randint(8, 40)
-            return Example(wear.scenery(self.rng.choice(self.photos), shape, self.rng), "")
+            return LabelledStrip(wear.scenery(self.rng.choice(self.photos), shape, self.rng), "")
         make = {"real": self._real, "rendered": self._rendered, "foreign": self._foreign}[kind]
         while (example := make(name)) is None:
             pass
         # Ideographs are rare here, and it takes many to learn which way up they are.
         share = 0.25 if alphabet.IDEOGRAPHS in example.symbols else _TURNED_SHARE
         if example.grey.shape[1] > 1.5 * HEIGHT and self.rng.random() < share:
-            return Example(cv2.flip(example.grey, -1), alphabet.UPSIDE_DOWN)
+            return LabelledStrip(cv2.flip(example.grey, -1), alphabet.UPSIDE_DOWN)
         return example
 
     def _least_aspect(self, symbols: str) -> float:
@@ -117,7 +117,7 @@ class LineRecipe(Recipe):
         columns = ROOMY * self.rng.uniform(0.85, 1.15) * (self.rng.random() < 0.8)
         return (len(symbols) + 1) * columns * CELL / HEIGHT
 
-    def _real(self, name: str) -> Example | None:
+    def _real(self, name: str) -> LabelledStrip | None:
         rng = self.rng
         grey, text, held_out = rng.choice(self.cuttings[name])
         symbols = alphabet.spelled(reordered(text))
@@ -129,11 +129,11 @@ class LineRecipe(Recipe):
         box = real.MARGIN - before, real.MARGIN - above, across, real.BOX + above + below
         stretch = wear.widened(rng.uniform(0.85, 1.25), box, self._least_aspect(symbols))
         strip = wear.framed(grey, box, HEIGHT, stretch, 0.2, rng)
-        return Example(
+        return LabelledStrip(
             wear.rescanned(strip, rng), symbols, name in real.CASELESS and text.isascii()
         )
 
-    def _rendered(self, script: str) -> Example | None:
+    def _rendered(self, script: str) -> LabelledStrip | None:
         rng = self.rng
         scene = rng.random() < 0.45
         length = rng.randint(2, 10 if scene else 18) // (2 if script == "korean" else 1)
@@ -156,7 +156,7 @@ class LineRecipe(Recipe):
         ink = shaping.set_line(shown, typeface, tracking, space)
         return self._worn(ink, symbols, scene)
 
-    def _foreign(self, _: str) -> Example | None:
+    def _foreign(self, _: str) -> LabelledStrip | None:
         rng = self.rng
         script, first = rng.choice(list(FOREIGN_BLOCKS.items()))
         typeface = rng.choice(rng.choice(self.typefaces[script]))
@@ -166,11 +166,11 @@ class LineRecipe(Recipe):
         ink = shaping.set_line(text, typeface, 0, 0.3)
         return self._worn(ink, alphabet.FOREIGN, rng.random() < 0.5)
 
-    def _worn(self, ink: Array | None, symbols: str | None, scene: bool) -> Example | None:
+    def _worn(self, ink: Array | None, symbols: str | None, scene: bool) -> LabelledStrip | None:
         if ink is None or not symbols or not ink.any():
             return None
         rng = self.rng
         strip = wear.laid_out(ink, HEIGHT, self._least_aspect(symbols), scene, rng)
         if scene:
-            return Example(wear.painted(strip, rng.choice(self.photos), rng), symbols)
-        return Example(wear.printed(strip, rng), symbols)
+            return LabelledStrip(wear.painted(strip, rng.choice(self.photos), rng), symbols)
+        return LabelledStrip(wear.printed(strip, rng), symbols)
