@@ -62,11 +62,14 @@ def outline_of(spine: Array, box: Rectangle) -> Array:
 
 
 def without_overlaps(lines: list[Line], share: float) -> list[int]:
-    """Returns each line's number in turn, unless it and a kept one share that much of either."""
+    """Returns each line's number in turn, unless the kept ones cover that share of it together,
+    or it covers that share of one of them."""
     grid, kept = BoxGrid([line.box for line in lines]), []
     for index, line in enumerate(lines):
-        others = (lines[other] for other in grid.near(line.box))
-        if all(line.shared_area(other) < share * min(line.area, other.area) for other in others):
+        others = [lines[other] for other in grid.near(line.box)]
+        shared = [line.shared_area(other) for other in others]
+        covering = (area >= share * other.area for area, other in zip(shared, others, strict=True))
+        if sum(shared) < share * line.area and not any(covering):
             grid.add(index, line.box)
             kept.append(index)
     return kept

@@ -36,14 +36,14 @@ _LEAST_HEIGHT = 24.0
 _PLAIN = np.array([0, 0.85, 0.9, 0, 3])
 """A line with this much of all evidence needs no second opinion."""
 _LARGE_PREFERENCE, _OVERLAP = 1.6, 0.5
-_MARGINS = (0.1, 0.06)
+_MARGINS = (0.08, 0.04)
 """Added along and across a line's ink, in its heights."""
 
 _ALONE = np.array([-11.2, 10.1, 2.8, 0.5, 0.38])
-_OWN = np.array([-14.3, 10.1, 2.8, 0.5, 0.38, 1.0])
-_LARGE = np.array([-10.5, 10.0, 2.0, 2.0, 0.15, 1.0])
+_OWN = np.array([-5.6, 3.2, -1.0, 1.3, 0.26, 3.7])
+_LARGE = np.array([-9.6, 6.5, 0.3, 1.2, 0.29, 3.5])
 """From a sighting's evidence to the log odds of a line: by our segmenter alone, by ours where the
-large one looked too, and by the large one."""
+large one looked too, and by the large one. Each is a logistic regression on training photos."""
 
 
 class Refiner:
