@@ -63,11 +63,10 @@ def _labels(grid: Grid, lexicon: Lexicon) -> tuple[Array, Array, int]:
 
 def adapt(grids: Sequence[Grid], lexicon: Lexicon) -> Adapter:
     """Returns what fits the network to these pages: nothing, if it can read too little of them."""
+    if not (grids := [grid for grid in grids if len(grid.words)]):
+        return ()
     own, shares, counts = zip(*(_labels(grid, lexicon) for grid in grids), strict=True)
-    letters, read = (
-        sum(counts),
-        sum(len(ctc.reading(g.frames.letters)) for g in grids if len(g.words)),
-    )
+    letters, read = sum(counts), sum(len(ctc.reading(grid.frames.letters)) for grid in grids)
     trust = np.interp(letters / max(1, read), (_TOO_FEW, _ENOUGH), (0, 1))
     if letters < LEAST_LETTERS or not trust:
         return ()

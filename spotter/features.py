@@ -81,7 +81,8 @@ def without_letters(positions: Array, descriptors: Array) -> Frames:
 
 
 def joined(pieces: Sequence[Frames]) -> Frames:
-    if not pieces:
+    """Returns the pieces as one. An empty one may lack the others' columns of letters."""
+    if not (pieces := [piece for piece in pieces if len(piece.positions)]):
         return without_letters(np.zeros((0, 2), np.int16), np.zeros((0, DIMENSIONS), np.int8))
     return Frames(*map(np.concatenate, zip(*pieces, strict=True)))
 

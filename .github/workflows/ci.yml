@@ -9,4 +9,6 @@ jobs:
     container: python:3.11-bookworm
     steps:
       - uses: actions/checkout@v4
+      # For geckodriver and Docker Compose, which Debian lacks.
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run

@@ -122,7 +122,9 @@ def test_support_equals_brute_force(seed):
 def test_the_overlap_test_equals_brute_force(seed):
     lines, kept = [Line(box, 1) for box in scattered(seed)], []
     for number, line in enumerate(lines):
-        if all(line.shared_area(lines[k]) < 0.3 * min(line.area, lines[k].area) for k in kept):
+        shared = {k: line.shared_area(lines[k]) for k in kept}
+        covers = any(area >= 0.3 * lines[k].area for k, area in shared.items())
+        if sum(shared.values()) < 0.3 * line.area and not covers:
             kept.append(number)
     assert without_overlaps(lines, 0.3) == kept
 

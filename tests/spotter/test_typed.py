@@ -36,7 +36,8 @@ def test_case_accents_and_phrases(letters, letters_index):
     assert is_exactly(likely(letters_index.spot_text("HELENE")), [word])
     after = letters[1][letters[1].index(word) + 1]
     [spot] = likely(letters_index.spot_text(f"Hélène, {after.text}"))
-    assert spot["box"][::2] == pytest.approx((word.box[0], after.box[2]), abs=12)
+    half_a_capital = 0.4 * (word.box[3] - word.box[1])
+    assert spot["box"][::2] == pytest.approx((word.box[0], after.box[2]), abs=half_a_capital)
 
 
 def test_a_word_that_is_not_there_has_no_likely_hit(letters_index):

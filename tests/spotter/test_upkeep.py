@@ -138,3 +138,17 @@ def test_a_released_hand_answers_before_during_and_after_a_rebuild(released, tmp
         check()
         assert (released.spot_text("Latin").pending, released.status()["newer_models"]) == (0, [])
     assert (tmp_path / "index" / "spotter.npz").read_bytes() == hand
+
+
+def test_blank_pages_alone_or_among_written_ones(tmp_path, letters):
+    (pages := tmp_path / "pages").mkdir()
+    Image.new("L", (600, 800), 240).save(pages / "blank.png")
+    with Index(tmp_path / "index", create=True) as index:
+        assert not index.add(pages, spot=True, workers=NoWorkers()).failed
+        assert found(index) == []
+        for shade in (200, 210, 220):
+            Image.new("L", (600, 800), shade).save(pages / f"blank{shade}.png")
+        shutil.copy(letters[0] / "serif0.png", pages)
+        assert not index.add(workers=NoWorkers()).failed
+        [word] = occurrences(letters[1])["Hélène"]
+        assert found(index, word.text) == ["serif0"]
