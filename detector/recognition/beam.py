@@ -15,7 +15,7 @@ from detector.recognition.scripts import script_of, skeleton
 _WIDTH, _LEAST_ODDS = 5, 4e-3
 """The most spellings kept, and how far behind the best they may be."""
 _CANDIDATE, _SURE_SPACE = 0.008, 0.9
-_SWITCH_COST = 6.0
+_SWITCH_COST = 10.0
 _USUAL_COST = 2.4
 """Nats. A letter of this cost neither helps nor harms a spelling, and nor does a digit."""
 _Step = tuple[int, list[tuple[str, float]]]

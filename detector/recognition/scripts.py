@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 
 from detector.recognition.bidi import reordered
 
@@ -16,7 +17,9 @@ _TWINS = {letter: shapes for shapes in _LOOK_ALIKES for letter in shapes if lett
 _ARABIC_AND_PERSIAN = ["يیى", "كک", *(chr(0x660 + d) + chr(0x6F0 + d) for d in range(10))]
 _SHAPES = {letter: shapes.strip("-")[0] for letter, shapes in _TWINS.items()}
 _SHAPES |= {letter: shapes[0] for shapes in _ARABIC_AND_PERSIAN for letter in shapes}
-_ARABIC, _PERSIAN = re.compile("[ةكيىأإ٠-٩]"), re.compile("[پچژگکی۰-۹]")
+_ARABIC, _PERSIAN = re.compile("[ةأإ٠-٩]"), re.compile("[پچژگ۰-۹]")
+_ARABIC_WORD, _FOREIGN_COST = re.compile("[\u0621-\u064a\u067e-\u06cc]+"), 4.0
+_CYRILLIC_WORD = re.compile("[\u0400-\u0491]+")
 _JOINED_YEH = re.compile("(?<=[\u0622-\u06cc])ی")
 _TO_PERSIAN = str.maketrans("كيى٠١٢٣٧٨٩", "کیی۰۱۲۳۷۸۹")
 _TO_ARABIC = str.maketrans("کی۰۱۲۳۷۸۹", "كى٠١٢٣٧٨٩")
@@ -50,14 +53,31 @@ def main_script(text: str) -> str | None:
     return next((script for script, _ in script_counts(text).most_common(1)), None)
 
 
-def one_spelling(shown: str) -> str:
+def one_spelling(shown: str, word_cost: Callable[[str], float]) -> str:
     """Returns a line in display order with its letters all as Arabic or all as Persian has them.
 
-    Inside a word, their yeh and kaf look the same, and so do most of their digits.
+    Inside a word, their yeh and kaf look the same, and so do most of their digits. So the letters
+    that only one has decide, with `word_cost`, the negative log probability of a word.
     """
-    if len(_PERSIAN.findall(shown)) > len(_ARABIC.findall(shown)):
-        return shown.translate(_TO_PERSIAN)
-    return _JOINED_YEH.sub("ي", shown).translate(_TO_ARABIC)
+    persian = shown.translate(_TO_PERSIAN)
+    if persian == (arabic := _JOINED_YEH.sub("ي", shown).translate(_TO_ARABIC)):
+        return arabic
+
+    def cost(text: str, foreign: re.Pattern[str]) -> float:
+        words = sum(map(word_cost, _ARABIC_WORD.findall(text)))
+        return words + _FOREIGN_COST * len(foreign.findall(shown))
+
+    return persian if cost(persian, _ARABIC) < cost(arabic, _PERSIAN) else arabic
+
+
+def one_case(shown: str) -> str:
+    """Returns a line without stray capitals inside Cyrillic words: most differ only by size."""
+
+    def mended(word: re.Match[str]) -> str:
+        first, rest = word[0][0], word[0][1:]
+        return first + rest.lower() if 2 * sum(map(str.isupper, rest)) < len(rest) else word[0]
+
+    return _CYRILLIC_WORD.sub(mended, shown)
 
 
 def skeleton(text: str) -> str:

@@ -21,6 +21,8 @@ class RecogniserSettings:
     margins: list[float]
     """Along and across a line, in its heights."""
     stretch: float
+    blank_weight: float
+    """Multiplies the odds of CTC's blank, which would swallow a wide letter's spread-out ones."""
     language_weight: float
     """The exponent of the letter model."""
     large: str

@@ -72,7 +72,8 @@ class SmallRecogniser:
         # The steps reach one cell into the gap at each end.
         shares = (np.array([spike.place for spike in spikes]) - 0.5) / (len(steps) - 2)
         places = band.unpadded(shares, along).tolist()
-        shown = scripts.one_spelling("".join(spike.symbol for spike in spikes))
+        shown = scripts.one_case("".join(spike.symbol for spike in spikes))
+        shown = scripts.one_spelling(shown, self.letters.word_cost)
         spikes = [Spike(a, b, *s[2:]) for a, b, s in zip(shown, places, spikes, strict=True)]
         return Reading(spikes, ideographs, foreign, upside_down)
 
@@ -91,6 +92,7 @@ class SmallRecogniser:
         spare = gap // CELL - 1
         logits = self._network(cells(ribbon))[0, 0, spare : ribbon.shape[1] // CELL - spare]
         odds: Array = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -30))
+        odds[:, 0] *= self.settings.blank_weight
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
 

@@ -154,4 +154,9 @@ def test_a_curved_band_is_measured_along_its_middle():
     ("mixed", "plain"), [("شرکة المدینة الكبری", "شركة المدينة الكبرى"), ("يك پیک", "یک پیک")]
 )
 def test_a_line_is_spelled_as_arabic_or_as_persian(mixed, plain):
-    assert reordered(scripts.one_spelling(reordered(mixed))) == plain
+    word_cost = LetterModel(SHIPPED / LETTERS).word_cost
+    assert reordered(scripts.one_spelling(reordered(mixed), word_cost)) == plain
+
+
+def test_stray_capitals_leave_cyrillic_words():
+    assert scripts.one_case("КнижнЫЙ ТАКСИ КамАЗ iPhone") == "Книжный ТАКСИ КамАЗ iPhone"
