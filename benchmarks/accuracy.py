@@ -24,6 +24,7 @@ LINE_FLOORS = {
     ("words", "td500"): 0.76,
     ("words", "icdar2013"): 0.79,
 }
+RANKED_FLOORS = {"TD500": 0.9, "ICDAR 2013": 0.95, "Washington": 1.0}
 TYPED_FLOORS = {"washington": 0.93, "trudelle": 0.9, "wills": 0.81, "hooker": 0.45}
 
 
@@ -32,12 +33,13 @@ def ranks(folder: Path) -> Figures:
         index.add(PHOTOS)
         precision, error, live = ranking.quality(index)
     found = {
-        "ranking AP": (precision, 0.96),
+        "ranking AP": (precision, 0.97),
         "1 - calibration error": (1 - error, 0.95),
         "AP of words=N": (live, precision - 0.05),
     }
     for name, images in coverage.REAL.items():
-        found[f"textuality of 0.5 or more, {name}"] = coverage.covered(DATA / images), 0.92
+        share = coverage.covered(DATA / images)
+        found[f"textuality of 0.5 or more, {name}"] = share, RANKED_FLOORS[name]
     return found
 
 
@@ -69,7 +71,7 @@ def spots(folder: Path) -> Figures:
         )
         found["spotting by string, some words of the first fold"] = (
             spotting.by_string(index, folder, truth, few=False, folds=1, every=4),
-            0.85,
+            0.91,
         )
     return found
 

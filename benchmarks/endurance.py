@@ -37,13 +37,13 @@ def _write_crops(folder: Path, each: int, task: tuple[int, Path]) -> None:
         )
 
 
-def crops(folder: Path) -> Path:
-    """About 100,000 crops and rescalings of `photos/`, in subfolders of about 10,000."""
+def crops(folder: Path, each: int = 161) -> Path:
+    """So many crops and rescalings of each of `photos/`, in subfolders of about 10,000."""
     if not (target := folder / "crops").exists():
         with LocalWorkers() as workers:
             list(
                 workers.map(
-                    functools.partial(_write_crops, target, 161),
+                    functools.partial(_write_crops, target, each),
                     enumerate(sorted(PHOTOS.iterdir())),
                 )
             )

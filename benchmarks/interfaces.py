@@ -1,16 +1,14 @@
-"""Every feature through every interface: python -m benchmarks.interfaces FOLDER
+"""Every feature through every interface: python -m benchmarks.interfaces FOLDER [--each N]
 
-FOLDER is that of `benchmarks.endurance files`, whose 100,000 files are the large collection.
+The large collection has N crops of each of the 624 `photos`.
 """
 
 import argparse
 import shutil
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
-from playwright.sync_api import sync_playwright
 
 import textuality
 from benchmarks.common import DATA, milliseconds, run, serving
@@ -47,19 +45,6 @@ def _single_images(folder: Path, client) -> None:
             )
 
 
-def _first_screen(address: str) -> float:
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        began = time.perf_counter()
-        page.goto(address)
-        page.wait_for_function(
-            "() => { const seen = [...document.images]"
-            ".filter((i) => i.getBoundingClientRect().top < innerHeight);"
-            " return seen.length > 9 && seen.every((i) => i.naturalWidth) }"
-        )
-        return 1e3 * (time.perf_counter() - began)
-
-
 def _collection(name: str, index: Index, client, folder: Path) -> None:
     place, [first] = ["--index", index.store.folder], index.search(limit=1)
 
@@ -93,9 +78,6 @@ def _collection(name: str, index: Index, client, folder: Path) -> None:
         lambda: index.search(limit=0),
     )
     row(f"thumbnail, {name}", None, get(f"/images/{first['id']}/thumbnail"))
-    print(
-        f"| first screen of the web page, {name} | | {_first_screen(str(client.base_url)):,.0f} | |"
-    )
 
 
 def _spotting(folder: Path) -> None:
@@ -105,8 +87,7 @@ def _spotting(folder: Path) -> None:
         Index(folder / "pages-index", create=True) as index,
         serving(folder / "log", "--index", index.store.folder) as client,
     ):
-        if index.add(pages, spot=True).indexed:
-            index.train_spotter(DATA / "washington" / "words.csv")
+        index.add(pages, spot=True)
         place = ["spot", "--index", index.store.folder]
         row(
             "spot by example, 20 pages",
@@ -125,7 +106,8 @@ def _spotting(folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("--each", type=int, default=16)
+    folder, each = (arguments := parser.parse_args()).folder, arguments.each
     print("| Milliseconds | Command line | HTTP | Python |\n| --- | --- | --- | --- |")
     row("`--help`", ["--help"])
     (few := folder / "hundred").mkdir(parents=True, exist_ok=True)
@@ -148,8 +130,8 @@ def main() -> None:
         Index(folder / "files-index", create=True) as index,
         serving(folder / "log", "--index", index.store.folder) as client,
     ):
-        index.add(crops(folder), read=True)
-        _collection("100,000", index, client, folder)
+        index.add(crops(folder, each), read=True)
+        _collection(f"{len(index):,}", index, client, folder)
     _spotting(folder)
 
 

@@ -168,8 +168,8 @@ def born_digital(pages: int) -> None:
 
 def floors() -> dict[str, tuple[float, float]]:
     """Returns figures on samples of the sets, each with its floor."""
-    least = {"receipts": 0.96, "street": 0.7, "curved": 0.7}
-    least |= {"russian-print": 0.92, "arabic-print": 0.62, "arabic-signs": 0.5}
+    least = {"receipts": 0.96, "street": 0.73, "curved": 0.8}
+    least |= {"russian-print": 0.93, "arabic-print": 0.76, "arabic-signs": 0.69}
     sets = {name: truth_of(name, 2) for name in least}
     read, _ = indexed([path for truth in sets.values() for path in truth])
     return {

@@ -232,6 +232,7 @@ def main() -> None:
         "what", choices=["typed", "example", "string", "feedback", "speed", "rendered"]
     )
     parser.add_argument("--every", type=int, default=1, help="take every so many queries")
+    parser.add_argument("--few", action="store_true", help="`string` with 5 training pages too")
     parser.add_argument("--folder", type=Path, help="keep the indexes here")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
@@ -250,7 +251,7 @@ def main() -> None:
                     for crop in CROPS:
                         by_example(index, options.every, words(), crop)
                 else:
-                    for few in (False, True):
+                    for few in (False, True) if options.few else (False,):
                         by_string(index, Path(temporary), words(), few, every=options.every)
         if what == "typed":
             with indexed(folder, *SETS) as index:
