@@ -31,9 +31,10 @@ def reruns(folder: Path) -> None:
 
 def watch(folder: Path, count: int = 100_000) -> None:
     """From a new file's last byte to its word being found, among `count` copies of one sign."""
+    copied = sign(WORDS[0])
     for number in range(count):
         (subfolder := folder / "photos" / str(number // 1000)).mkdir(parents=True, exist_ok=True)
-        (subfolder / f"{number}.png").write_bytes(sign(WORDS[0]))
+        (subfolder / f"{number}.png").write_bytes(copied)
     run("index", folder / "photos", "--read", "--index", folder / "index")
     command = [*COMMAND, "index", "--watch", "--index", folder / "index"]
     job, seconds = subprocess.Popen(command, stderr=subprocess.DEVNULL), []

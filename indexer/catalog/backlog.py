@@ -11,12 +11,8 @@ _IS_CURRENT = results.c.error.is_(None) & ~sql.exists().where(
 """Of a row of `results`: it is sound, and not to be made again."""
 
 
-def has_stages(connection: sql.Connection) -> bool:
-    return connection.execute(stages.select().limit(1)).first() is not None
-
-
-def enqueue(connection: sql.Connection, which: Condition) -> None:
-    """Queues these images for each stage that takes their score and has no result for them."""
+def enqueuing(connection: sql.Connection, which: Condition) -> sql.Insert:
+    """Returns what queues these images for each stage that takes their score and lacks a result."""
     done = sql.exists().where(results.c.image_id == images.c.id, results.c.stage == stages.c.name)
     wanted = sql.select(images.c.id, stages.c.name).join_from(
         images, stages, images.c.score >= stages.c.least_score
@@ -24,7 +20,7 @@ def enqueue(connection: sql.Connection, which: Condition) -> None:
     insert = upsert(connection, queue).from_select(
         ["image_id", "stage"], wanted.where(which, ~done)
     )
-    connection.execute(insert.on_conflict_do_nothing())
+    return insert.on_conflict_do_nothing()
 
 
 def refresh(connection: sql.Connection, which: Condition) -> None:

@@ -91,7 +91,7 @@ def register(stage: Stage, writer: Writer) -> None:
     connection.execute(
         insert.on_conflict_do_update(index_elements=["name"], set_={"least_score": least})
     )
-    backlog.enqueue(connection, own)
+    connection.execute(backlog.enqueuing(connection, own))
 
 
 def run_stage(stage: Stage, writer: Writer, workers: Workers, progress: Progress) -> None:
@@ -123,6 +123,11 @@ class _Pass:
         self._stage, self._model, self._writer, self._progress = stage, model, writer, progress
         self._connection, self._pace = writer.connection, Pace(writer.commit, progress)
         self._queued = queue.c.stage == stage.name
+        # Built once: that takes longer than running them, and a twin costs nothing else.
+        self._dequeue = queue.delete().where(self._queued, queue.c.image_id == sql.bindparam("id"))
+        insert = upsert(self._connection, results)
+        new = {column: insert.excluded[column] for column in ("model", "error", "data")}
+        self._replace = insert.on_conflict_do_update(index_elements=results.primary_key, set_=new)
         self._awaiting: dict[Content, list[int]] = {}
         self._content: dict[tuple[str, str, int], Content] = {}
 
@@ -173,17 +178,17 @@ class _Pass:
 
     def _store(self, image: int, part: Part, result: bytes | Failure) -> None:
         name, execute = self._stage.name, self._connection.execute
-        entry = self._queued & (queue.c.image_id == image)
         self._progress.done += 1
         self._progress.failed += isinstance(result, Failure)
         if isinstance(result, Failure) and result.may_pass:
             self._progress.fall_short(f"Cannot {name} {part.uri} now ({result.error}): run again.")
+            entry = self._queued & (queue.c.image_id == image)
             execute(queue.update().where(entry).values(error=result.error))
             return
-        execute(queue.delete().where(entry))
+        execute(self._dequeue, {"id": image})
         key = {"image_id": image, "stage": name}
-        insert = upsert(self._connection, results)
         if isinstance(result, Failure):
+            insert = upsert(self._connection, results)
             # A result of an older model is better than none.
             values = {"model": self._model, "error": f"{name}: {result.error}"}
             failed = results.c.error.is_not(None)
@@ -192,7 +197,5 @@ class _Pass:
                 key | values,
             )
         else:
-            new = {column: insert.excluded[column] for column in ("model", "error", "data")}
-            row = key | {"model": self._model, "error": None, "data": result}
-            execute(insert.on_conflict_do_update(index_elements=key, set_=new), row)
+            execute(self._replace, key | {"model": self._model, "error": None, "data": result})
             self._stage.keep(self._connection, image, result)

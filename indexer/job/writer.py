@@ -57,6 +57,8 @@ class Writer:
         self._rows: list[tuple[Any, ...]] = []
         self._renewed: list[tuple[Any, ...]] = []
         self._replaced: list[int] = []
+        given = images.c.id.in_(sql.bindparam("ids", expanding=True))
+        self._enqueue = backlog.enqueuing(connection, given)
         self._lost_text = postings.damaged(connection, store.folder)
         if self.damaged:
             self._redo_lost()
@@ -227,9 +229,8 @@ class Writer:
             self.connection.execute(
                 _UPDATE_IMAGE, [dict(zip(names, row, strict=True)) for row in self._renewed]
             )
-        if (fresh := self._rows + self._renewed) and backlog.has_stages(self.connection):
-            for batch in batches(row[0] for row in fresh):
-                backlog.enqueue(self.connection, images.c.id.in_(batch))
+        for batch in batches(row[0] for row in self._rows + self._renewed):
+            self.connection.execute(self._enqueue, {"ids": batch})
         self._rows, self._renewed, self._replaced = [], [], []
 
     def _publish(self) -> None:

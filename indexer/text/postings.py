@@ -42,6 +42,11 @@ _PAGES = (
     .where(texts.c.number.between(sql.bindparam("first"), sql.bindparam("last")))
     .order_by(texts.c.number)
 )
+_OUTDATED = (
+    texts.update()
+    .where(texts.c.image_id.in_(sql.bindparam("ids", expanding=True)))
+    .values(image_id=None)
+)
 
 
 class Extent(NamedTuple):
@@ -56,7 +61,7 @@ class Extent(NamedTuple):
 
 def reindex(connection: sql.Connection, *ids: int) -> None:
     """Has some images' text in the index replaced, at the next `update`, by their stored lines."""
-    connection.execute(texts.update().where(texts.c.image_id.in_(ids)).values(image_id=None))
+    connection.execute(_OUTDATED, {"ids": ids})
     connection.execute(texts.insert(), [{"image_id": image} for image in ids])
 
 
