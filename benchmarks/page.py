@@ -125,22 +125,26 @@ def first_screen(browser: Browser, address: str) -> None:
         report("the slowest", max(own), "ms")
 
 
-def memory(browser: Browser, address: str, images: int) -> None:
+def memory(address: str, images: int) -> None:
     """Scrolls a screen at a time, and waits for every thumbnail. Shared memory counts by share."""
 
     def used() -> dict[str, int]:
-        session.send("HeapProfiler.collectGarbage")
-        found = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
-        sizes = [(own["type"], psutil.Process(own["id"]).memory_full_info().pss) for own in found]
+        page.send("HeapProfiler.collectGarbage")
+        browser = psutil.Process(page.process.pid)
+        family = [browser, *browser.children(recursive=True)]
+        sizes = [(" ".join(own.cmdline()), own.memory_full_info().pss) for own in family]
         return {
-            "the page's process": max(size for kind, size in sizes if kind == "renderer"),
+            "the page's process": max(
+                size for line, size in sizes if "--type=renderer" in line and "webui" not in line
+            ),
             "the whole browser": sum(size for _, size in sizes),
-            "the scripts' heap": session.send("Runtime.getHeapUsage")["usedSize"],
+            "the scripts' heap": page.send("Runtime.getHeapUsage")["usedSize"],
         }
 
-    with visit(browser, address) as page:
-        session = page.context.new_cdp_session(page)
-        page.wait_for_function("() => window.OpenSeadragon && pictured()")
+    with chromium.bare_tab() as page:
+        page.send("Page.navigate", url=address)
+        eventually(lambda: page.evaluate("Boolean(window.OpenSeadragon)"))
+        page.evaluate(_IN_PAGE)
         start, passed = used(), 0
         for mark in range(images // 4, images + 1, images // 4):
             while passed < mark:
@@ -205,7 +209,7 @@ def main() -> None:
         build_hits(real)
     runs = {
         "first": (million / "index", first_screen),
-        "memory": (million / "index", lambda *given: memory(*given, arguments.scroll)),
+        "memory": (million / "index", lambda _, address: memory(address, arguments.scroll)),
         "opening": (real / "index", opening),
         "sheet": (real / "sheet-index", large_sheet),
     }
