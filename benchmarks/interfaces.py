@@ -17,6 +17,7 @@ from benchmarks.ranking import RECOMMENDED_WORDS
 from textuality import Index
 
 Action = Callable[[], object] | None
+_YEAR = r"\b(19|20)\d\d\b"
 
 
 def row(
@@ -71,6 +72,19 @@ def _collection(name: str, index: Index, client, folder: Path) -> None:
             get("/search", q="the"),
             lambda: index.search("the"),
         )
+        row(
+            f"regex, {name}",
+            ["search", *place, "--regex", _YEAR],
+            get("/search", regex=_YEAR),
+            lambda: index.search(regex=_YEAR),
+        )
+        row(
+            f"1,000 hits with their lines, {name}",
+            ["search", *place, "--with-lines", "--limit", 1000, "-o", folder / "lines.jsonl"],
+            get("/search", with_lines=True, limit=1000),
+            lambda: index.search(with_lines=True, limit=1000),
+        )
+    row(f"status, {name}", ["status", *place], get("/status"), index.status)
     row(
         f"export of every row, {name}",
         ["search", *place, "--limit", 0, "-o", folder / "all.parquet"],

@@ -124,6 +124,8 @@ class ParquetRows:
             ):
                 yield row, batch
                 row += batch.num_rows
+        # A page of images is tens of megabytes, and Arrow's allocator would keep several.
+        pa.default_memory_pool().release_unused()
 
     def cells(self, column: str) -> Iterator[Cell]:
         """Yields a column's cells in order. A damaged row group ends with one that says so."""
