@@ -25,7 +25,7 @@ def sqlite_engine(path: Path, *, writable: bool = True) -> sql.Engine:
         address = path.absolute().as_uri() if writable else readonly.address(path)
         # The driver's own transactions leave out reads and schema changes.
         connection = sqlite3.connect(
-            address, 30, isolation_level=None, check_same_thread=False, uri=True
+            address, timeout=30, isolation_level=None, check_same_thread=False, uri=True
         )
         if writable:
             connection.execute("PRAGMA journal_mode=WAL")
